@@ -1,0 +1,56 @@
+"""What a backend offers: one op at a time for `Val`, and compiled programs for `Run`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from gradiator.graph import Array, Graph, Node
+
+Arrays: TypeAlias = dict[str, Array]
+Stored: TypeAlias = Any  # an array wherever a backend keeps it; np.asarray brings it to the host
+
+
+class DeviceError(RuntimeError):
+    """The device is missing, or cannot do what was asked of it."""
+
+
+class Memory(Protocol):
+    """Named arrays that stay on the device between steps."""
+
+    def write(self, arrays: Mapping[str, Array]) -> None: ...
+
+    def read(self, names: Iterable[str]) -> Callable[[], Arrays]:
+        """Copy the arrays as the launches so far leave them. Calling the result waits for the copy."""
+
+
+class Program(Protocol):
+    """A graph compiled against particular memories."""
+
+    def describe(self) -> str:
+        """What one step runs, a line for each call or dispatch."""
+
+
+class Call(NamedTuple):
+    """Run `program` for `steps` steps. Each feed has one row for each step."""
+
+    program: Any
+    steps: int
+    feeds: Mapping[str, Array]
+
+
+class Backend(Protocol):
+    name: str  # "numpy" or "wgpu"
+    label: str  # the hardware, for people
+
+    def fingerprint(self) -> dict[str, str]:
+        """Everything about this backend that can change a result's bits."""
+
+    def evaluate(self, node: Node, inputs: Sequence[Stored]) -> Stored: ...
+
+    def memory(self, arrays: Mapping[str, Array]) -> Memory: ...
+
+    def compile(self, graph: Graph, memories: Sequence[Any]) -> Program: ...
+
+    def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
+        """Start the calls, in order. Calling the result waits for each call's outputs, a row for each step."""

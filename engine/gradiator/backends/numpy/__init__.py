@@ -1,0 +1,1 @@
+"""The reference backend, which also serves machines without a GPU."""

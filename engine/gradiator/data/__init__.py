@@ -1,0 +1,1 @@
+"""Datasets: your own arrays, and the built-in sets."""

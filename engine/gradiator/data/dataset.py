@@ -1,0 +1,151 @@
+"""`Dataset`: the rows a run trains on, and the rows it is checked on."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from gradiator.graph import BYTE, FLOAT, INT, Array, Shape, ShapeError
+from gradiator.val import Val, as_array
+
+Split: TypeAlias = Literal["train", "validation"]
+Columns: TypeAlias = dict[str, Array]
+
+
+class Dataset:
+    """Inputs and labels with one row for each sample.
+
+    `validation` is the share of rows to hold back (the same share of each class), 0 for none, or an
+    (inputs, labels) pair. Images of type uint8 stay bytes in memory, and reach the model divided by 255.
+    """
+
+    def __init__(
+        self,
+        inputs: Any,
+        labels: Any = None,
+        validation: float | tuple[Any, Any] = 0.2,
+        seed: int = 0,
+        *,
+        name: str = "Your data",
+        class_names: Sequence[str] = (),
+        feature_names: Sequence[str] = (),
+    ) -> None:
+        self.name, self.class_names, self.feature_names = name, tuple(class_names), tuple(feature_names)
+        columns = _columns(inputs, labels, "")
+        if isinstance(validation, tuple | list):
+            if len(validation) != 2:
+                raise ValueError("validation must be a fraction or an (inputs, labels) pair.")
+            self.train, self.validation = columns, _matching(columns, _columns(*validation, "validation "))
+        else:
+            held = _held_back(columns, validation, seed)
+            self.train = {key: column[~held] for key, column in columns.items()} if held.any() else columns
+            self.validation = {key: column[held] for key, column in columns.items()}
+        for column in (*self.train.values(), *self.validation.values()):
+            column.flags.writeable = False  # a run replays from these rows
+
+    def columns(self, split: Split) -> Columns:
+        return self.train if split == "train" else self.validation
+
+    def size(self, split: Split = "train") -> int:
+        return len(self.columns(split)["inputs"])
+
+    def __len__(self) -> int:
+        return self.size("train")
+
+    @property
+    def input_shape(self) -> Shape:
+        return self.train["inputs"].shape[1:]
+
+    @functools.cached_property
+    def contents(self) -> Columns:
+        """The distinct values in the labels and in each column of whole numbers, over both splits."""
+        keys = [key for key, column in self.train.items() if key == "labels" or column.dtype == INT]
+        return {key: np.union1d(self.train[key], self.validation[key]) for key in keys}
+
+    @property
+    def classes(self) -> int:
+        """How many classes the labels count up to, or 0 if they are not class numbers."""
+        if "labels" not in self.train or self.train["labels"].dtype != INT:
+            return 0
+        return max(int(self.contents["labels"].max()) + 1, len(self.class_names))
+
+    def batch(self, columns: Mapping[str, Val], rows: Val) -> dict[str, Val]:
+        """The part of a step that picks its rows out of the columns, which are on the device."""
+        picked = {key: column[rows] for key, column in columns.items()}
+        return {key: each.float() / 255 if each.dtype == BYTE else each for key, each in picked.items()}
+
+    def prepare(self, inputs: Any) -> Array:
+        """New rows as the model sees them."""
+        array = _column(inputs, "inputs")
+        if array.shape[1:] != self.input_shape:
+            raise ShapeError(
+                f"The model was trained on rows of shape {self.input_shape}, so it needs inputs of shape "
+                f"{('n', *self.input_shape)}, not {array.shape}.".replace("'n'", "n")
+            )
+        if array.dtype == BYTE:
+            return np.asarray(array.astype(FLOAT) / 255)
+        return array if self.train["inputs"].dtype == INT else array.astype(FLOAT)
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}, {len(self)} training and {self.size('validation')} validation rows)"
+
+
+def _column(data: Any, what: str) -> Array:
+    try:
+        array = np.asarray(data)
+        is_pixels = array.dtype == BYTE and array.ndim >= 3
+        with np.errstate(over="ignore"):
+            column = array.copy() if is_pixels else as_array(array, INT if array.dtype == bool else None)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"The {what} must be an array of numbers with equally long rows. {error}") from None
+    if column.ndim == 0 or column.size == 0:
+        raise ValueError(f"The {what} need at least one row of numbers, but have shape {column.shape}.")
+    if column.dtype == FLOAT and not np.isfinite(column).all():
+        row = np.argwhere(~np.isfinite(column))[0][0]
+        raise ValueError(f"Row {row} of the {what} (counting from 0) holds NaN, infinity or a number over 3e38.")
+    return column
+
+
+def _columns(inputs: Any, labels: Any, prefix: str) -> Columns:
+    columns = {"inputs": _column(inputs, f"{prefix}inputs")}
+    if labels is not None:
+        columns["labels"] = _column(labels, f"{prefix}labels")
+        if len(columns["labels"]) != len(columns["inputs"]):
+            raise ShapeError(
+                f"The {prefix}inputs have shape {columns['inputs'].shape} and the labels "
+                f"{columns['labels'].shape}: they need the same number of rows."
+            )
+    return columns
+
+
+def _matching(train: Columns, validation: Columns) -> Columns:
+    if train.keys() != validation.keys():
+        raise ValueError("Either both the training and the validation rows have labels, or neither.")
+    for key, column in train.items():
+        other = validation[key]
+        if other.shape[1:] != column.shape[1:]:
+            raise ShapeError(f"The training {key} have shape {column.shape}, but the validation {key} {other.shape}.")
+        if other.dtype != column.dtype:
+            if BYTE in (other.dtype, column.dtype) or (column.dtype == INT and (other % 1).any()):
+                raise ValueError(f"The training {key} are {column.dtype}, but the validation {key} {other.dtype}.")
+            validation[key] = other.astype(column.dtype)
+    return validation
+
+
+def _held_back(columns: Columns, fraction: float, seed: int) -> Array:
+    """Which rows go to validation."""
+    if not 0 <= fraction < 1:
+        raise ValueError(f"validation must be at least 0 and below 1, not {fraction}.")
+    count = len(columns["inputs"])
+    wanted = min(max(round(count * fraction), 1), count - 1) if fraction else 0
+    # RandomState, unlike Generator, promises the same numbers in every NumPy version.
+    order = np.random.RandomState(seed).permutation(count)
+    labels = columns.get("labels")
+    if labels is not None and labels.ndim == 1 and labels.dtype == INT:
+        order = order[np.argsort(labels[order], kind="stable")]  # so that even spacing is fair to each class
+    held = np.zeros(count, bool)
+    held[order[((np.arange(wanted) + 0.5) * count / max(wanted, 1)).astype(int)]] = True
+    return held

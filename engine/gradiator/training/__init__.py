@@ -1,0 +1,1 @@
+"""Runs, their timelines, and the thread that trains them."""

@@ -1,0 +1,206 @@
+"""A run's state on its device, and the compiled programs that step it and look at it."""
+
+from __future__ import annotations
+
+import math
+import time
+import weakref
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gradiator.backends.base import Arrays, Backend, Call, Memory
+from gradiator.cache import Recent
+from gradiator.data.dataset import Dataset, Split
+from gradiator.graph import FLOAT, INT, Array
+from gradiator.ops.movement import stack
+from gradiator.ops.random import scramble
+from gradiator.training.batches import BatchOrder
+from gradiator.training.recipe import Given, Recipe, Rows
+from gradiator.training.state import Position, Settings, State
+from gradiator.training.step import Step, View, score, train
+from gradiator.val import Val
+
+ROWS_AT_ONCE = 128  # for validation and predictions, unless the batch size is larger
+
+_uploaded: weakref.WeakKeyDictionary[Dataset, dict[Backend, Memory]] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What to read while training. None of it changes the steps."""
+
+    validate_every: int | None = 0  # in batches; 0 for never, None for once an epoch
+    probes: Sequence[View] = ()  # views of each batch, just before its update
+    state: bool = False  # a copy of the state at the end
+
+
+@dataclass
+class Stretch:
+    """What some batches in a row reported."""
+
+    start: Position
+    end: Position
+    terms: Arrays = field(default_factory=dict)  # a value for each batch
+    probed: Arrays = field(default_factory=dict)
+    validation: dict[int, dict[str, float]] = field(default_factory=dict)  # by batch number
+    epoch_ends: dict[int, int] = field(default_factory=dict)  # the batch that completed each epoch
+    is_finite: bool = True  # the losses, the gradient norms and the state at the end
+    state: State | None = None
+
+    @property
+    def count(self) -> int:
+        return self.end.batch - self.start.batch
+
+
+class Machine:
+    def __init__(self, recipe: Recipe, backend: Backend, state: State) -> None:
+        self._recipe, self._backend = recipe, backend
+        self._order = BatchOrder(len(recipe.data))
+        self._layout: dict[str, Any] = {}
+        self.seconds_compiling = 0.0
+        memories = _uploaded.setdefault(recipe.data, {})
+        if backend not in memories:
+            splits: tuple[Split, ...] = ("train", "validation")
+            columns = {f"{split}/{key}": each for split in splits for key, each in recipe.data.columns(split).items()}
+            memories[backend] = backend.memory(columns)
+        self._data = memories[backend]
+        self.load(state)
+
+    def load(self, state: State) -> None:
+        arrays = {**state.arrays, **state.settings.inputs}
+        layout = {name: array.shape for name, array in arrays.items()}
+        if layout == self._layout:
+            self._memory.write(arrays)
+        else:
+            self._memory: Memory = self._backend.memory(arrays)
+            self._programs: Recent[Hashable, Any] = Recent(32)
+        self._layout, self._names = layout, list(state.arrays)
+        self.settings: Settings = state.settings
+        self.position: Position = state.position
+
+    def save(self) -> Callable[[], State]:
+        """Start copying the state. Calling the result waits for the copy."""
+        arrays, settings, position = self._memory.read(self._names), self.settings, self.position
+        return lambda: State(arrays(), settings, position)
+
+    def next_rows(self) -> Array:
+        rows: Array = self._order.take(self.position, self.settings, 1)[0][0]
+        return rows
+
+    def left_in_epoch(self) -> int:
+        return self._order.left_in_epoch(self.position, self.settings.batch_size)
+
+    def train(self, count: int, extras: Extras) -> Callable[[], Stretch]:
+        """Start `count` batches. Calling the result waits for them."""
+        start, every = self.position, extras.validate_every
+        feeds = self._feeds(np.arange(start.batch, start.batch + count))
+        epoch_ends = {}
+        calls: list[Call] = []
+        roles: list[str | int] = []  # what each call is for; a number is the batch that a validation follows
+
+        def add(role: str | int, new: Sequence[Call]) -> None:
+            calls.extend(new)
+            roles.extend([role] * len(new))
+
+        while (done := self.position.batch - start.batch) < count:
+            if self.position.batch == 0 and every != 0:
+                add(0, self._validation_calls())
+            most = 1 if extras.probes else min(count - done, every - self.position.batch % every if every else count)
+            rows, after = self._order.take(self.position, self.settings, most)
+            fed = {"rows": rows, **{name: each[done : done + len(rows)] for name, each in feeds.items()}}
+            batch = Rows("train", rows.shape[1])
+            add("probed", [Call(self.program(probe, batch, True), 1, fed) for probe in extras.probes])
+            add("terms", [Call(self.program(train, batch, True), len(rows), fed)])
+            self.position = after
+            if after.row == 0:
+                epoch_ends[after.epoch] = after.batch
+            if after.batch % every == 0 if every else every is None and after.row == 0:
+                add(after.batch, self._validation_calls())
+        # NaN and infinity never leave a weight once they are in it, so one check at the end is enough.
+        add("finite", [Call(self.program(_state_is_finite, batch, True), 1, {})])
+        outputs, end, settings = self._backend.launch(calls), self.position, self.settings
+        state = self.save() if extras.state else lambda: None
+
+        def wait() -> Stretch:
+            by_role: dict[str | int, list[tuple[Call, Arrays]]] = {}
+            for role, call, output in zip(roles, calls, outputs(), strict=True):
+                by_role.setdefault(role, []).append((call, output))
+            terms, probed, finite = (_joined(by_role.get(role, [])) for role in ("terms", "probed", "finite"))
+            terms["lr"] = feeds["schedule"] * settings.lr
+            validation = {role: _averaged(results) for role, results in by_role.items() if isinstance(role, int)}
+            is_finite = finite["finite"][0] and np.isfinite(terms["loss"] + terms.get("grad_norm", 0)).all()
+            return Stretch(start, end, terms, probed, validation, epoch_ends, bool(is_finite), state())
+
+        return wait
+
+    def evaluate(self, split: Split = "validation") -> dict[str, float]:
+        calls = self._validation_calls(split)
+        return _averaged(list(zip(calls, self._backend.launch(calls)(), strict=True)))
+
+    def look(self, view: View, batch: Rows | Given, fed: Mapping[str, Array], training: bool) -> Arrays:
+        """Run a view once, with the noise that the next batch will get."""
+        feeds = self._feeds(np.array([self.position.batch])) | {name: each[None] for name, each in fed.items()}
+        [outputs] = self._backend.launch([Call(self.program(view, batch, training), 1, feeds)])()
+        return {name: rows[0] for name, rows in outputs.items()}
+
+    def program(self, view: View, batch: Rows | Given, training: bool) -> Any:
+        def compiled() -> Any:
+            started = time.perf_counter()
+            graph = self._recipe.graph(view, self.settings, batch, training)
+            program = self._backend.compile(graph, [self._memory, self._data])
+            self.seconds_compiling += time.perf_counter() - started
+            return program
+
+        return self._programs.get((view, self.settings.structure, batch, training), compiled)
+
+    def _validation_calls(self, split: Split = "validation") -> list[Call]:
+        total = self._recipe.data.size(split)
+        size = max(self.settings.batch_size, ROWS_AT_ONCE)
+        rows, whole = np.arange(total, dtype=INT), total - total % size
+        calls = []
+        for part in (rows[:whole].reshape(-1, size), rows[whole:][None]):
+            if part.size:
+                # Noise that depends on the rows alone makes one validation comparable with the next.
+                feeds = {"rows": part, "noise key": self._noise_keys(-1 - part[:, 0])}
+                feeds["batch number"] = np.full(len(part), self.position.batch, INT)
+                calls.append(Call(self.program(score, Rows(split, part.shape[1]), False), len(part), feeds))
+        return calls
+
+    def _feeds(self, batches: Array) -> Arrays:
+        schedule = self.settings.schedule
+        factors = np.array([*map(schedule, batches.tolist())], float) if schedule else np.ones(len(batches))
+        if not (valid := (factors >= 0) & (factors < math.inf)).all():
+            wrong = int(np.argmin(valid))
+            raise ValueError(f"The schedule gave {factors[wrong]} for batch {batches[wrong]}. It must give 0 or more.")
+        return {
+            "batch number": batches.astype(INT),
+            "noise key": self._noise_keys(batches),
+            "schedule": factors,
+        }
+
+    def _noise_keys(self, counters: Array) -> Array:
+        seed = scramble.numpy(np.ones(1, INT), np.array([self.settings.seed], np.uint32).view(INT))
+        return scramble.numpy(seed, counters.astype(INT))
+
+
+def _state_is_finite(step: Step) -> dict[str, Val]:
+    changing = [step.trace.input(name, new.shape, FLOAT) for name, new in step.updates.items() if new.dtype == FLOAT]
+    return {"finite": stack([Val(1), *[each.isfinite().amin() for each in changing]]).amin()}
+
+
+def _joined(results: Sequence[tuple[Call, Arrays]]) -> Arrays:
+    parts: dict[str, list[Array]] = {}
+    for _, outputs in results:
+        for name, values in outputs.items():
+            parts.setdefault(name, []).append(values)
+    return {name: np.concatenate(each) for name, each in parts.items()}
+
+
+def _averaged(results: Sequence[tuple[Call, Arrays]]) -> dict[str, float]:
+    """The mean of each term over all rows, from its means over batches of different sizes."""
+    sizes = [call.feeds["rows"].shape[1] for call, _ in results for _ in range(call.steps)]
+    with np.errstate(invalid="ignore"):
+        return {name: float(np.average(means, weights=sizes)) for name, means in _joined(results).items()}

@@ -1,0 +1,158 @@
+"""Moves a machine along a timeline: on into new batches, or to any recorded one by replaying."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gradiator.backends.base import Backend
+from gradiator.training.breakpoints import Breakpoint
+from gradiator.training.machine import Extras, Machine, Stretch
+from gradiator.training.recipe import Recipe
+from gradiator.training.state import Position, State
+from gradiator.training.timeline import Timeline
+
+STRETCH_SECONDS = 0.008  # long enough to hide a read-back, short enough for Pause to feel instant
+LONGEST_STRETCH = 1024
+SNAPSHOT_SECONDS = 0.02  # between snapshots, at least
+SNAPSHOT_BYTES_A_SECOND = 40e6  # a small share of the speed at which memory is copied
+
+
+class Diverged(ArithmeticError):
+    """A loss, gradient or weight stopped being a finite number. The run is at the last good batch."""
+
+
+class Player:
+    """`position` is where the run is. The machine may have run ahead of it, and is brought back on demand."""
+
+    def __init__(self, recipe: Recipe, backend: Backend, timeline: Timeline, position: Position) -> None:
+        self.recipe, self.backend, self.timeline, self.position = recipe, backend, timeline, position
+        self._machine: Machine | None = None
+        self._on_track = False  # false while batches are under way, so that an interruption is harmless
+        self._stretch = 1
+        self._seconds_since_snapshot = 0.0
+
+    def machine(self) -> Machine:
+        return self.approach(self.position.batch, math.inf)
+
+    def release(self) -> None:
+        """Free the device's memory until the run is next used."""
+        self._machine = None
+
+    def state(self) -> State:
+        state = self.timeline.nearest(self.position.batch)
+        if state.batch != self.position.batch:
+            state = self.machine().save()()
+            self.timeline.keep(state)
+        return state
+
+    def reload(self) -> None:
+        """Take up an edit of the state at this batch."""
+        self._on_track = False
+
+    def approach(self, batch: int, deadline: float) -> Machine:
+        """Bring the machine to a recorded batch, or as near as it gets by the deadline."""
+        snapshot = self.timeline.nearest(batch)
+        if self._machine is None:
+            self._machine = Machine(self.recipe, self.backend, snapshot)
+        elif not (self._on_track and snapshot.batch <= self._machine.position.batch <= batch):
+            self._on_track = False
+            self._machine.load(snapshot)
+        machine, self._on_track = self._machine, True
+        while (done := machine.position.batch) < batch:
+            started, self._on_track = self._clock(machine), False
+            count = int(min(batch, done + self._stretch, self.timeline.next_edit(done))) - done
+            machine.train(count, Extras())()
+            self._pace(count, self._clock(machine) - started)
+            self._apply_edits(machine)
+            self._on_track = True
+            if time.perf_counter() > deadline:
+                break
+        return machine
+
+    def play(self, until: int, deadline: float, extras: Extras, breakpoints: Sequence[Breakpoint]) -> str | None:
+        """Train up to a batch or a deadline. If a breakpoint is met first, stop there and say why."""
+        longest = LONGEST_STRETCH
+        while self.position.batch < until:
+            end = int(min(until, self.timeline.next_edit(self.position.batch)))
+            wanted = replace(extras, state=extras.state and end == until)
+            outcome = self._play_unedited(end, deadline, wanted, breakpoints, longest)
+            if isinstance(outcome, str):
+                return outcome
+            if outcome is not None:
+                if outcome.count == 1:
+                    raise Diverged(_explanation(outcome))
+                longest = outcome.count // 2  # the fast path only says that some batch went wrong: close in on it
+            elif time.perf_counter() > deadline:
+                break
+        return None
+
+    def _play_unedited(
+        self, until: int, deadline: float, extras: Extras, breakpoints: Sequence[Breakpoint], longest: int
+    ) -> Stretch | str | None:
+        """Returns early with the stretch that was not finite, or with a breakpoint's reason."""
+        machine = self.machine()
+        self._on_track, last_arrival = False, self._clock(machine)
+        waiting: Callable[[], Stretch] | None = self._launch(machine, until, extras, longest)
+        while waiting:
+            # The next stretch is launched before this one is awaited, so that the device never idles.
+            more = machine.position.batch < until and time.perf_counter() < deadline
+            following = self._launch(machine, until, extras, longest) if more else None
+            stretch = waiting()
+            if not stretch.is_finite:
+                return stretch
+            now = self._clock(machine)
+            seconds, last_arrival, waiting = now - last_arrival, now, following
+            self._pace(stretch.count, seconds)
+            hits = [(*hit, each) for each in breakpoints if (hit := each.first_hit(stretch, self.timeline))]
+            stop = min((batch for batch, _, _ in hits), default=stretch.end.batch)
+            self.timeline.record(stretch, stop, seconds / stretch.count)
+            if hits:
+                self.position = self.approach(stop, math.inf).position
+                return " ".join(each.met(batch, reason) for batch, reason, each in hits if batch == stop)
+            self.position = stretch.end
+            if stretch.state:
+                self.timeline.keep(self.timeline.edited(stretch.state))
+        self._apply_edits(machine)
+        self._on_track = True
+        return None
+
+    def _launch(self, machine: Machine, until: int, extras: Extras, longest: int) -> Callable[[], Stretch]:
+        left = until - machine.position.batch
+        count = min(left, self._stretch, longest)
+        interval = max(SNAPSHOT_SECONDS, self.timeline.snapshots[-1].nbytes / SNAPSHOT_BYTES_A_SECOND)
+        snapshot = self._seconds_since_snapshot >= interval or (extras.state and count == left)
+        if snapshot:
+            self._seconds_since_snapshot = 0.0
+        return machine.train(count, replace(extras, state=snapshot))
+
+    def _apply_edits(self, machine: Machine) -> None:
+        if any(edit.batch == machine.position.batch for edit in self.timeline.edits):
+            machine.load(self.timeline.edited(machine.save()()))
+
+    def _pace(self, count: int, seconds: float) -> None:
+        self._seconds_since_snapshot += seconds
+        fitting = int(STRETCH_SECONDS * count / max(seconds, 1e-6))
+        if count >= self._stretch or seconds > STRETCH_SECONDS:  # a short stretch says little about long ones
+            self._stretch = max(min(fitting, 4 * count, LONGEST_STRETCH), 1)
+
+    @staticmethod
+    def _clock(machine: Machine) -> float:
+        return time.perf_counter() - machine.seconds_compiling
+
+
+def _explanation(failed: Stretch) -> str:
+    loss, batch = float(failed.terms["loss"][0]), failed.start.batch
+    what = "a gradient or a weight" if math.isfinite(loss) else "the loss"
+    advice = (
+        f"Try a lower learning rate than {failed.terms['lr'][0]:.3g}, or clip the gradients."
+        if batch
+        else "Nothing has been learnt yet, so look for the log or square root of a number that is not "
+        "positive, a division by zero, very large inputs, or a huge learning rate."
+    )
+    return (
+        f"Training diverged: in batch {batch + 1}, {what} became infinite or not a number. "
+        f"The run is at batch {batch}, the last good one. {advice}"
+    )

@@ -1,0 +1,146 @@
+"""What never changes in a run or its forks: the model's code, the data and the objective, and their traces."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple
+
+from gradiator import modes, tracing
+from gradiator.cache import Recent
+from gradiator.data.dataset import Dataset, Split
+from gradiator.graph import INT, DType, Graph, Shape
+from gradiator.nn.module import Module
+from gradiator.optim.optimizers import Optimizer
+from gradiator.training.objectives import Objective, Score
+from gradiator.training.state import Settings, State
+from gradiator.training.step import BATCH, WHOLE_MODEL, Step, View, train
+from gradiator.val import Val
+
+
+class Rows(NamedTuple):
+    """A batch of rows of the dataset, whose numbers are fed to each step."""
+
+    split: Split
+    size: int
+
+
+class Given(NamedTuple):
+    """A batch whose arrays are fed whole, as (key, shape, dtype)."""
+
+    arrays: tuple[tuple[str, Shape, DType], ...]
+
+
+class Recipe:
+    def __init__(
+        self,
+        model: Module,
+        data: Dataset,
+        objective: Objective,
+        metrics: Mapping[str, Score],
+        optimizer: Optimizer,
+    ) -> None:
+        self.model, self.data, self.objective, self.metrics = model, data, objective, dict(metrics)
+        self.layers = _layers_of(model)
+        self.layer_shapes: dict[str, Shape] = {}
+        self._terms: list[str] = []
+        self.weights = dict([*model.named_parameters(), *model.named_buffers()])
+        own = set(self.weights.values())
+        if own.isdisjoint(optimizer.parameters()):
+            raise ValueError("The optimizer holds none of this model's parameters. Give it model.parameters().")
+        # An objective may have parameters of its own, such as a learnt temperature.
+        extra = [parameter for parameter in optimizer.parameters() if parameter not in own]
+        self.weights |= {f"(objective).{number}": parameter for number, parameter in enumerate(extra)}
+        self._graphs: Recent[Hashable, Graph] = Recent(64)
+        self.lock = threading.RLock()  # forks on different threads share the model
+
+    def check(self, settings: Settings) -> list[str]:
+        """Trace a step, so that a fault shows now and not in the middle of a run. Returns its terms' names."""
+        batch = Rows("train", min(settings.batch_size, len(self.data)))
+        with self.lock:
+            self.graph(train, settings, batch, True)
+            if not self._terms:
+                with self._attributes_kept(), self.step(settings, batch, True) as step:
+                    self._terms = list(step.terms)
+                    self.layer_shapes = {name: output.shape for name, output in step.layers.items()}
+        return self._terms
+
+    def write(self, state: State, model: Module) -> None:
+        """Put a state's weights into the model, or into a copy of it."""
+        with self.lock:
+            targets = self.weights if model is self.model else dict(model.named_state())
+            for name, array in state.weights.items():
+                if name in targets:
+                    targets[name].assign(array)
+            layers = self.layers if model is self.model else _layers_of(model)
+            for key, value in state.settings.layer_settings.items():
+                name, _, attribute = key.rpartition(".")
+                setattr(layers[name], attribute, value)
+
+    def graph(self, view: View, settings: Settings, batch: Rows | Given, training: bool) -> Graph:
+        """The view as a graph, traced twice so that Python which changes from call to call is caught."""
+        with self.lock:
+            key = (view, settings.structure, batch, training)
+            return self._graphs.get(key, lambda: self._trace_twice(view, settings, batch, training))
+
+    @contextlib.contextmanager
+    def step(self, settings: Settings, batch: Rows | Given, training: bool) -> Iterator[Step]:
+        with (
+            self.lock,
+            tracing.Trace() as trace,
+            modes.holding(modes.training, training),
+            modes.holding(modes.grad_enabled, True),
+        ):
+            with tracing.inside(BATCH):
+                columns = self._batch(trace, batch)
+            yield Step(self, settings, trace, columns)
+
+    def _trace_twice(self, view: View, settings: Settings, batch: Rows | Given, training: bool) -> Graph:
+        graphs, numbers = [], []
+        with self._attributes_kept():
+            for _ in range(2):
+                with self.step(settings, batch, training) as step:
+                    graphs.append(step.trace.graph(view(step), step.updates if view is train else {}))
+                numbers.append(self._plain_numbers())
+        changed = [name for name, number in numbers[0].items() if numbers[1].get(name) != number]
+        if difference := f"{changed[0]} changed" if changed else tracing.first_difference(*graphs):
+            raise tracing.TraceError(
+                f"The step was different when Run traced it a second time: {difference}. It is recorded once "
+                "and replayed, so its Python must do the same on every call. For random numbers use gr.rand "
+                "or gr.randn; for the step count, gr.batch_number(); for anything kept between steps, an nn.Buffer."
+            )
+        return graphs[0]
+
+    def _batch(self, trace: tracing.Trace, batch: Rows | Given) -> dict[str, Val]:
+        if isinstance(batch, Given):
+            return {key: trace.input(f"given/{key}", shape, dtype, fed=True) for key, shape, dtype in batch.arrays}
+        stored = self.data.columns(batch.split)
+        columns = {key: trace.input(f"{batch.split}/{key}", each.shape, each.dtype) for key, each in stored.items()}
+        picked = self.data.batch(columns, trace.input("rows", (batch.size,), INT, fed=True))
+        trace.contents |= {picked[key]: values for key, values in self.data.contents.items() if key in picked}
+        return picked
+
+    def _plain_numbers(self) -> dict[str, str]:
+        return {
+            f"{type(module).__name__}.{attribute} in {name}": repr(value)
+            for name, module in self.layers.items()
+            for attribute, value in vars(module).items()
+            if isinstance(value, int | float)
+        }
+
+    @contextlib.contextmanager
+    def _attributes_kept(self) -> Iterator[None]:
+        """Undo whatever forward() stores on its modules, which would be Vals without numbers."""
+        before = [(module, dict(vars(module))) for module in self.layers.values()]
+        try:
+            yield
+        finally:
+            for module, attributes in before:
+                vars(module).update(attributes)
+                for added in vars(module).keys() - attributes.keys():
+                    delattr(module, added)
+
+
+def _layers_of(model: Module) -> dict[str, Module]:
+    return {name or WHOLE_MODEL: module for name, module in model.named_modules()}

@@ -1,0 +1,395 @@
+"""`Run`: one model learning from one dataset, with every batch of its past within reach."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
+
+import numpy as np
+
+from gradiator.backends import get_backend
+from gradiator.backends.base import Arrays, Backend
+from gradiator.data.dataset import Dataset, Split
+from gradiator.graph import INT, Array, Shape
+from gradiator.nn.module import Module
+from gradiator.optim.optimizers import Optimizer
+from gradiator.optim.schedules import Schedule
+from gradiator.training import edits
+from gradiator.training.batches import batches_in
+from gradiator.training.breakpoints import Breakpoint
+from gradiator.training.history import History
+from gradiator.training.machine import ROWS_AT_ONCE, Extras
+from gradiator.training.objectives import Objective, Score, Supervised
+from gradiator.training.player import Player
+from gradiator.training.recipe import Given, Recipe, Rows
+from gradiator.training.state import MODEL, Position, Settings, State, slot_name, with_slots
+from gradiator.training.step import View
+from gradiator.training.step import predict as predict_view
+from gradiator.training.step import train as train_view
+from gradiator.training.timeline import SNAPSHOT_BUDGET, Edit, Timeline
+from gradiator.version import __version__
+
+if TYPE_CHECKING:
+    from gradiator.training.experiment import Experiment
+
+Event = Literal["batch", "epoch", "end"]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _exclusive(
+    method: Callable[Concatenate[Run, Arguments], Result],
+) -> Callable[Concatenate[Run, Arguments], Result]:
+    """A run can be used from any thread, one at a time."""
+
+    @functools.wraps(method)
+    def locked(run: Run, /, *args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with run.lock:
+            return method(run, *args, **options)
+
+    return locked
+
+
+class Run:
+    """Traces a training step once, then replays it on the device.
+
+    The run copies the model's weights and the optimizer's options and owns them from then on: change them
+    with `edit`. It writes the weights back into `model` whenever `step`, `seek` or `edit` returns.
+
+    `schedule` maps the batch number to a factor on the learning rate. `clip` limits the gradients' global
+    norm. `loss` and each of `metrics` take (outputs, labels); an `objective` takes (model, batch) and returns
+    named terms. `validate_every` counts batches: None means once an epoch, and 0 never.
+    """
+
+    def __init__(
+        self,
+        model: Module,
+        data: Dataset,
+        optimizer: Optimizer,
+        batch_size: int = 64,
+        seed: int = 0,
+        shuffle: bool = True,
+        device: str | Backend = "auto",
+        *,
+        loss: str | Score | None = None,
+        metrics: Mapping[str, Score] | None = None,
+        schedule: Schedule | None = None,
+        clip: float | None = None,
+        objective: Objective | None = None,
+        validate_every: int | None = None,
+        snapshot_budget: int = SNAPSHOT_BUDGET,
+        name: str = "Run",
+    ) -> None:
+        for given, kind in ((model, Module), (data, Dataset), (optimizer, Optimizer)):
+            if not isinstance(given, kind):
+                raise TypeError(f"Run(model, data, optimizer) needs a {kind.__name__}, not a {type(given).__name__}.")
+        if loss is not None and objective is not None:
+            raise ValueError("Give either loss= or objective=: an objective works out its own loss.")
+        recipe = Recipe(model, data, objective or Supervised(data, loss), metrics or {}, optimizer)
+        settings = Settings(
+            optimizer=optimizer,
+            groups=edits.groups_of(optimizer, recipe),
+            batch_size=edits.whole_number("batch_size", batch_size, 1),
+            seed=edits.whole_number("seed", seed, 0),
+            shuffle=shuffle,
+            schedule=edits.checked_schedule(schedule),
+            clip=edits.checked_clip(clip),
+            frozen=frozenset(name for name, each in model.named_parameters() if not each.requires_grad),
+            layer_settings={
+                f"{name}.{attribute}": getattr(layer, attribute)
+                for name, layer in recipe.layers.items()
+                for attribute in layer.editable
+            },
+            silenced={},
+        )
+        arrays = {MODEL + name: weight.numpy() for name, weight in recipe.weights.items()}
+        for key, weight in recipe.weights.items():
+            arrays |= {slot_name(key, slot): each.numpy() for slot, each in optimizer.state.get(weight, {}).items()}
+        origin = State(with_slots(arrays, settings), settings, Position())
+        timeline = Timeline(origin, recipe.check(settings), snapshot_budget)
+
+        self.name, self.model, self.data, self.recipe = name, model, data, recipe
+        self.validate_every = (
+            None if validate_every is None else edits.whole_number("validate_every", validate_every, 0)
+        )
+        self.experiment: Experiment | None = None  # set if an Experiment started this run
+        self.breakpoints: list[Breakpoint] = []
+        self.stop_reason: str | None = None
+        self.lock = threading.RLock()
+        self._callbacks: list[tuple[Event, Callable[[Run], object]]] = []
+        self._player = Player(recipe, get_backend(device), timeline, origin.position)
+
+    # Where the run is. These are safe to read while another thread trains.
+
+    @property
+    def batch(self) -> int:
+        """How many batches are done."""
+        return self._player.position.batch
+
+    @property
+    def epoch(self) -> int:
+        """How many epochs are done."""
+        return self._player.position.epoch
+
+    @property
+    def timeline(self) -> Timeline:
+        return self._player.timeline
+
+    @property
+    def tip(self) -> int:
+        """The last recorded batch. It is ahead of `batch` after a rewind."""
+        return self.timeline.tip
+
+    @property
+    def history(self) -> History:
+        """For each recorded batch: its terms, scored before its update, and "lr" and "seconds"."""
+        return self.timeline.history
+
+    @property
+    def validation(self) -> History:
+        """For each validation: the number of batches done, as "batch", and the terms."""
+        return self.timeline.validation
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        return self.timeline.edits
+
+    @property
+    def settings(self) -> Settings:
+        return self.timeline.settings_at(self.batch)
+
+    @property
+    def backend(self) -> Backend:
+        return self._player.backend
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        """Runs with equal fingerprints give equal bits."""
+        return {**self.backend.fingerprint(), "version": __version__}
+
+    @property
+    def loss_name(self) -> str:
+        objective = self.recipe.objective
+        return str(getattr(objective, "name", getattr(objective, "__name__", type(objective).__name__)))
+
+    @property
+    def layer_shapes(self) -> Mapping[str, Shape]:
+        """The shape of each layer's output for a batch, in the order they run."""
+        return self.recipe.layer_shapes
+
+    def batches_until_epoch(self, epoch: int) -> int:
+        """How many more batches it takes, at the present batch size, to have done that many epochs."""
+        position, size = self._player.position, self.settings.batch_size
+        if epoch <= position.epoch:
+            return 0
+        whole_epochs = (epoch - position.epoch - 1) * batches_in(len(self.data), size)
+        return batches_in(len(self.data) - position.row, size) + whole_epochs
+
+    # Training
+
+    @_exclusive
+    def step(self, batches: int = 1) -> None:
+        """Train. Returns early at a breakpoint, and raises `Diverged` at the last good batch."""
+        try:
+            self.advance(edits.whole_number("The number of batches", batches, 0), math.inf)
+        finally:
+            self.update_model()
+        self.notify("end")
+
+    @_exclusive
+    def advance(self, batches: int, seconds: float) -> None:
+        """Train until the batches are done or about that much time has passed, leaving `model` as it is."""
+        until, deadline, self.stop_reason = self.batch + batches, time.perf_counter() + seconds, None
+        validate_every = self.validate_every if self.data.size("validation") else 0
+        while self.batch < until and not self.stop_reason:
+            events, epoch = {event for event, _ in self._callbacks}, self.epoch
+            most = 1 if "batch" in events else self.batches_until_epoch(epoch + 1) if "epoch" in events else batches
+            end = int(min(until, self.batch + most, self.timeline.next_edit(self.batch)))
+            live = [each for each in self.breakpoints if each.is_live(self.batch)]
+            probes = list(dict.fromkeys(each.probe for each in live if each.probe))
+            extras = Extras(validate_every, probes, state=seconds == math.inf)
+            self.stop_reason = self._player.play(end, deadline, extras, live)
+            self.notify("batch")
+            if self.epoch > epoch:
+                self.notify("epoch")
+            if time.perf_counter() > deadline:
+                break
+
+    def on(self, event: Event, callback: Callable[[Run], object]) -> None:
+        """Call `callback(run)` after each "batch" or "epoch", or at the "end" of `step` or of a Trainer's run."""
+        if event not in ("batch", "epoch", "end"):
+            raise ValueError(f'The events are "batch", "epoch" and "end", not {event!r}.')
+        self._callbacks = [*self._callbacks, (event, callback)]
+
+    def notify(self, event: Event) -> None:
+        for wanted, callback in self._callbacks:
+            if wanted == event:
+                self.update_model()
+                callback(self)
+
+    def break_when(self, watch: str, **condition: Any) -> Breakpoint:
+        """Stop where a condition first holds; see `Breakpoint`. Remove it from `breakpoints` to be rid of it."""
+        new = Breakpoint(watch.replace("validation_", "validation ").replace("val_", "validation "), **condition)
+        validates = self.data.size("validation") > 0 and self.validate_every != 0
+        new.check([name for name in self.validation if name != "batch"], self.layer_shapes, validates)
+        self.breakpoints = [*self.breakpoints, new]
+        return new
+
+    @_exclusive
+    def update_model(self) -> None:
+        self.recipe.write(self.snapshot(), self.model)
+
+    # Looking. None of this changes the run.
+
+    @_exclusive
+    def snapshot(self) -> State:
+        """The whole state at this batch."""
+        return self._player.state()
+
+    @_exclusive
+    def evaluate(self, split: Split = "validation") -> dict[str, float]:
+        """The mean of each term over a whole split, in evaluation mode."""
+        if not self.data.size(split):
+            raise ValueError('This dataset has no validation rows. Use evaluate("train"), or give it validation=0.2.')
+        return self._player.machine().evaluate(split)
+
+    @_exclusive
+    def record_validation(self) -> None:
+        """Bring the validation curve up to this batch, which may lie between two regular validations."""
+        if self.data.size("validation") and self.validate_every != 0:
+            self.timeline.record_validation(self.batch, self.evaluate())
+
+    @_exclusive
+    def predict(self, inputs: Any) -> Array:
+        """The model's raw outputs for new rows, in evaluation mode."""
+        rows, size = self.data.prepare(inputs), max(self.settings.batch_size, ROWS_AT_ONCE)
+        parts = [self.look(predict_view, given={"inputs": rows[at : at + size]}) for at in range(0, len(rows), size)]
+        return np.concatenate([part["outputs"] for part in parts])
+
+    @_exclusive
+    def next_rows(self) -> Array:
+        """The training rows that the next batch will use."""
+        return self._player.machine().next_rows()
+
+    @_exclusive
+    def look(
+        self,
+        view: View,
+        rows: Sequence[int] | Array | None = None,
+        split: Split = "train",
+        *,
+        given: Mapping[str, Array] | None = None,
+        training: bool | None = None,
+    ) -> Arrays:
+        """Work out `view(step)` on the present weights. It is compiled once, so pass the same view each time.
+
+        By default the step is the coming batch, in training mode. With `rows` of a split, or arrays `given`
+        as the batch, it is in evaluation mode.
+        """
+        machine = self._player.machine()
+        training = rows is None and given is None if training is None else training
+        if given is not None:
+            forms = tuple((key, array.shape, array.dtype) for key, array in given.items())
+            return machine.look(view, Given(forms), {f"given/{key}": each for key, each in given.items()}, training)
+        chosen = machine.next_rows() if rows is None else np.asarray(rows, INT)
+        if chosen.ndim != 1 or not chosen.size or not 0 <= chosen.min() <= chosen.max() < self.data.size(split):
+            raise IndexError(f"The {split} rows are numbered from 0 to {self.data.size(split) - 1}, unlike {rows}.")
+        return machine.look(view, Rows(split, len(chosen)), {"rows": chosen}, training)
+
+    @_exclusive
+    def describe_program(self) -> str:
+        """What the device runs for one training step."""
+        machine = self._player.machine()
+        description: str = machine.program(train_view, Rows("train", len(machine.next_rows())), True).describe()
+        return description
+
+    # Time travel
+
+    @_exclusive
+    def seek(self, batch: int) -> None:
+        """Go to any recorded batch. The batches after it stay recorded, and training on replays them."""
+        self.seek_for(batch, math.inf)
+        self.update_model()
+
+    @_exclusive
+    def seek_for(self, batch: int, seconds: float) -> float:
+        """Work on a seek for about that long. Returns the share done; the run only moves once that is 1."""
+        if edits.whole_number("The batch", batch, 0) > self.tip:
+            raise ValueError(f"This run has batches 0 to {self.tip}, so it cannot go to batch {batch}.")
+        start = self.timeline.nearest(batch)
+        reached = (
+            start.position
+            if start.batch == batch
+            else self._player.approach(batch, time.perf_counter() + seconds).position
+        )
+        if reached.batch < batch:
+            return (reached.batch - start.batch) / (batch - start.batch)
+        self._player.position, self.stop_reason = reached, None
+        return 1.0
+
+    @_exclusive
+    def edit(self, /, **changes: Any) -> Run:
+        """Change settings or weights from this batch on. Returns this run at its tip, and a fork in its past."""
+        if self.batch < self.tip:
+            return self.fork(**changes)
+        if changes:
+            state = self.snapshot()
+            edit = edits.make_edit(self.recipe, state, self.layer_shapes, len(self.edits), changes)
+            self.recipe.check(edit.settings)
+            self.timeline.add_edit(edit, state)
+            self._player.reload()
+        self.update_model()
+        return self
+
+    @_exclusive
+    def fork(self, /, **changes: Any) -> Run:
+        """An independent run with the same past, which sees the same batches from here on."""
+        self.snapshot()
+        with self.recipe.lock:
+            model = copy.deepcopy(self.model)
+        fork = self._relative(self.timeline.branch(self.batch), self._player.position, model)
+        fork.edit(**changes)
+        fork.name = f"{self.name}: {fork.edits[-1].description}" if changes else f"{self.name}, copy"
+        return fork
+
+    @_exclusive
+    def restart(self) -> Run:
+        """A new run from batch 0, with the same seed and no edits. It takes over `model` and the callbacks."""
+        terms = [name for name in self.validation if name != "batch"]
+        new = self._relative(Timeline(self.timeline.origin, terms, self.timeline.budget), Position(), self.model)
+        new._callbacks = self._callbacks
+        with self.recipe.lock:
+            self.model = copy.deepcopy(self.model)
+        new.update_model()
+        return new
+
+    @_exclusive
+    def release(self) -> None:
+        """Give back the device memory. The run takes it again when it next needs it."""
+        self._player.release()
+
+    def _relative(self, timeline: Timeline, position: Position, model: Module) -> Run:
+        run = copy.copy(self)
+        run.model, run.lock, run.stop_reason, run._callbacks = model, threading.RLock(), None, []
+        run.breakpoints = [each.for_fork(position.batch) for each in self.breakpoints]
+        run._player = Player(self.recipe, self.backend, timeline, position)
+        return run
+
+    def summary(self) -> dict[str, float]:
+        """The run so far: its length, its mean terms over the last epoch, and its validation scores now."""
+        recent = slice(max(self.batch - batches_in(len(self.data), self.settings.batch_size), 0), self.batch)
+        seconds = float(self.history["seconds"][: self.batch].sum(dtype=float))
+        summary = {"batches": self.batch, "epochs": self.epoch, "seconds": seconds}
+        if self.batch:
+            summary |= {name: float(self.history[name][recent].mean()) for name in self.validation if name != "batch"}
+        if self.data.size("validation"):
+            summary |= {f"validation {name}": score for name, score in self.evaluate().items()}
+        return {name: value for name, value in summary.items() if math.isfinite(value)}
+
+    def __repr__(self) -> str:
+        return f"Run({self.name!r}, batch {self.batch} of {self.tip}, {self.loss_name} loss, on {self.backend.label})"

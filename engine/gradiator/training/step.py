@@ -1,0 +1,165 @@
+"""One batch of training, written once: gather, forward, loss, backward, update.
+
+A `Step` exists only during a trace. A *view* is a function that picks Vals out of it; the training program
+is the view `train` with its updates kept, and every picture on the page is another view with them dropped.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from gradiator import autodiff, tracing
+from gradiator.graph import FLOAT, ShapeError
+from gradiator.ops.elementwise import mask
+from gradiator.optim.clipping import clip_factor, global_norm
+from gradiator.training.state import MODEL, Settings, slot_name
+from gradiator.val import Val, as_val
+
+if TYPE_CHECKING:
+    from gradiator.training.recipe import Recipe
+
+View: TypeAlias = Callable[["Step"], Mapping[str, Val]]
+
+# The paths of nodes that belong to no layer.
+BATCH, WHOLE_MODEL, LOSS, UPDATE = "(batch)", "(model)", "(loss)", "(update)"
+RESERVED_TERMS = ("lr", "seconds", "batch", "epoch")
+
+
+class Step:
+    """Each property is traced when a view first asks for it."""
+
+    def __init__(self, recipe: Recipe, settings: Settings, trace: tracing.Trace, batch: dict[str, Val]) -> None:
+        self.recipe, self.settings, self.trace, self.batch = recipe, settings, trace, batch
+        self._inputs = {name: trace.input(name, each.shape, FLOAT) for name, each in settings.inputs.items()}
+        self._layers: dict[str, Val] = {}
+        trainable = settings.trainable
+        #: Parameters and buffers before the update, named as in state_dict.
+        self.weights = {
+            name: trace.bind(MODEL + name, original, requires_grad=name in trainable)
+            for name, original in recipe.weights.items()
+        }
+        trace.on_layer = self._after_layer
+        for name, module in recipe.layers.items():
+            trace.layer_names[id(module)] = name
+            for attribute in module.editable:
+                trace.settings[id(module), attribute] = self._inputs[f"layer/{name}.{attribute}"]
+
+    @property
+    def outputs(self) -> Val:
+        """What the model returns for the batch's inputs. Ask for `terms` first if you need both."""
+        if WHOLE_MODEL not in self._layers:
+            self.recipe.model(self.batch["inputs"])
+        if WHOLE_MODEL not in self._layers:
+            raise TypeError("This needs a model that returns a single Val.")
+        return self._layers[WHOLE_MODEL]
+
+    @property
+    def layers(self) -> dict[str, Val]:
+        """The output of each module that has run so far, in order. A second call is named "name#2"."""
+        return {name: output for name, output in self._layers.items() if not name.startswith(WHOLE_MODEL)}
+
+    @cached_property
+    def terms(self) -> dict[str, Val]:
+        """The loss, and every other number that is recorded for the batch."""
+        with tracing.inside(LOSS):
+            terms = self.recipe.objective(self.recipe.model, dict(self.batch))
+            if not isinstance(terms, Mapping) or not isinstance(terms.get("loss"), Val):
+                raise TypeError(f'An objective must return a dict with a Val under "loss", not {terms!r}.')
+            labels: Any = self.batch.get("labels")
+            measured = {name: metric(self.outputs, labels) for name, metric in self.recipe.metrics.items()}
+            return {name: _scalar(name, as_val(term)) for name, term in {**terms, **measured}.items()}
+
+    @cached_property
+    def walk(self) -> list[autodiff.Stop]:
+        """The backward pass, from the loss to the weights."""
+        loss = self.terms["loss"]
+        if self.settings.trainable and not loss.requires_grad and not self.settings.frozen:
+            raise ValueError("The loss does not depend on any parameter that the optimizer was given.")
+        return list(autodiff.walk(loss)) if loss.requires_grad else []
+
+    @cached_property
+    def grads(self) -> dict[Val, Val]:
+        """∂loss/∂node for every node on a path from a trainable weight to the loss."""
+        return {stop.node: stop.grad for stop in self.walk}
+
+    @cached_property
+    def gradients(self) -> dict[str, Val]:
+        """The gradient of each trainable parameter, before any clipping."""
+        return {name: self.grads[weight] for name, weight in self.weights.items() if weight in self.grads}
+
+    @cached_property
+    def grad_norm(self) -> Val:
+        gradients = self.gradients.values()
+        with tracing.inside(UPDATE):
+            return global_norm(gradients) if gradients else Val(0.0)
+
+    @cached_property
+    def clipping(self) -> Val | None:
+        """The factor on all gradients, if clipping is on."""
+        norm = None if self.settings.clip is None else self.grad_norm
+        with tracing.inside(UPDATE):
+            return None if norm is None else clip_factor(norm, self._inputs["clip"])
+
+    @cached_property
+    def updates(self) -> dict[str, Val]:
+        """The new value of each array in the state that this step changes, by its name in the state."""
+        gradients, clipping, optimizer = self.gradients, self.clipping, self.settings.optimizer
+        updates, groups = dict(self.trace.updates), self.settings.trainable
+        for name, gradient in gradients.items():
+            with tracing.inside(f"{UPDATE} {name}"):
+                weight, slots = self.weights[name], self.slots(name)
+                clipped = gradient if clipping is None else gradient * clipping
+                updates[MODEL + name] = optimizer.updated(weight, clipped, slots, self.options[groups[name]])
+                updates |= {slot_name(name, slot): value for slot, value in slots.items()}
+        return updates
+
+    def slots(self, name: str) -> dict[str, Val]:
+        """What the optimizer remembers about a parameter, before the update."""
+        options = self.settings.groups[self.settings.trainable[name]].options
+        empty = self.settings.optimizer.empty_slots(self.weights[name].shape, options)
+        return {slot: self.trace.input(slot_name(name, slot), zeros.shape, FLOAT) for slot, zeros in empty.items()}
+
+    @cached_property
+    def options(self) -> list[dict[str, Any]]:
+        """Each group's optimizer options, with numbers as Vals and the schedule applied to "lr"."""
+        groups = []
+        for number, group in enumerate(self.settings.groups):
+            options = dict(group.options)
+            for name in options:
+                if (given := self._inputs.get(f"group/{number}/{name}")) is not None:
+                    options[name] = tuple(given) if given.ndim else given
+            options["lr"] = options["lr"] * self.trace.input("schedule", (), FLOAT, fed=True)
+            groups.append(options)
+        return groups
+
+    def _after_layer(self, name: str, output: Val) -> Val:
+        if (silenced := self._inputs.get(f"silenced/{name}")) is not None:
+            output = mask((silenced == 0).reshape((-1, 1, 1) if output.ndim == 4 else -1), output)
+        calls = sum(each.partition("#")[0] == name for each in self._layers)
+        self._layers[f"{name}#{calls + 1}" if calls else name] = output
+        return output
+
+
+def _scalar(name: str, term: Val) -> Val:
+    if name in RESERVED_TERMS:
+        raise ValueError(f"{name!r} is recorded by the run itself. Give your term another name.")
+    if term.numel() != 1:
+        raise ShapeError(f"{name!r} must be one number for the batch, but has shape {term.shape}. Take its mean.")
+    return term.float().reshape(())
+
+
+def train(step: Step) -> dict[str, Val]:
+    terms = step.terms
+    if step.clipping is None:
+        return terms
+    return {**terms, "grad_norm": step.grad_norm, "clipped_norm": step.grad_norm * step.clipping}
+
+
+def score(step: Step) -> dict[str, Val]:
+    return step.terms
+
+
+def predict(step: Step) -> dict[str, Val]:
+    return {"outputs": step.outputs}

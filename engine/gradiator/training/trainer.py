@@ -1,0 +1,289 @@
+"""`Trainer`: plays, pauses and steps a run in the background. It publishes; whoever shows it pulls."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias, TypeVar
+
+from gradiator.training.edits import whole_number
+from gradiator.training.history import History
+from gradiator.training.player import Diverged
+from gradiator.training.run import Run
+from gradiator.training.worker import Worker
+
+TrainerState: TypeAlias = Literal["ready", "running", "paused", "stopped", "finished", "failed"]
+Result = TypeVar("Result")
+
+TURN_SECONDS = 0.02
+RATE_SECONDS = 2.0  # the speed shown is the mean over this long
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    """One moment of a Trainer. A new one is made for every change, so `is` tells whether anything happened."""
+
+    run: Run
+    state: TrainerState
+    batch: int
+    epoch: int
+    history: History
+    validation: History
+    end: int | None = None  # the batch at which the run will finish
+    rate: float = 0.0  # batches a second, while playing
+    message: str = ""  # why it paused by itself, or failed
+    error: Exception | None = None
+    summary: Mapping[str, float] | None = None  # once stopped or finished
+    seeking: tuple[int, float] | None = None  # the batch it is going to, and the share done
+
+
+class Trainer:
+    """Commands return at once, and are carried out in order on the device's thread.
+
+    It finishes after `epochs` or `batches` in all, whichever comes first, and otherwise goes on until stopped.
+    `speed` is a limit on playing, in batches a second.
+    """
+
+    def __init__(
+        self, run: Run, *, epochs: int | None = None, batches: int | None = None, speed: float | None = None
+    ) -> None:
+        self.run = run
+        self._ends = _checked_ends(epochs, batches)
+        self.speed = _checked_speed(speed)
+        self._playing = False
+        self._steps_owed = 0
+        self._next_batch_due = 0.0
+        self._progress: deque[tuple[float, int]] = deque()
+        self._commands: deque[Callable[[], None]] = deque()
+        self._changed = threading.Condition()
+        self._worker = Worker.of(run.backend)
+        self.status = Status(run, "ready", run.batch, run.epoch, run.history, run.validation)
+        self._publish(state="paused" if run.tip else "ready")
+
+    @property
+    def state(self) -> TrainerState:
+        return self.status.state
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Block until every command is carried out and nothing is running. False if the time ran out first."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._commands and self.due() == math.inf, timeout)
+
+    # Commands
+
+    def play(self) -> None:
+        self._send(lambda: self._start(playing=True, steps=0))
+
+    def step(self, batches: int = 1) -> None:
+        """Train exactly that many more batches, at full speed, then pause. Calls add up."""
+        count = whole_number("The number of batches", batches, 1)
+        self._send(lambda: self._start(playing=False, steps=self._steps_owed + count))
+
+    def step_epoch(self) -> None:
+        """Train to the end of the epoch, then pause. Calls add up."""
+
+        def start() -> None:
+            epoch = self.run.epoch + 1
+            while self.run.batches_until_epoch(epoch) <= self._steps_owed:
+                epoch += 1
+            self._start(playing=False, steps=self.run.batches_until_epoch(epoch))
+
+        self._send(start)
+
+    def pause(self) -> None:
+        """Also cancels steps that are still owed, and a seek."""
+        self._send(lambda: self._rest("paused" if self.state == "running" else self.state))
+
+    def stop(self) -> None:
+        """End the run. It can still be looked at, rewound and extended."""
+        self._send(lambda: self._end("stopped") if self.state in ("ready", "running", "paused") else None)
+
+    def reset(self) -> None:
+        """Start again from batch 0 with the same seed. `run` becomes a new run; the old one stays whole."""
+
+        def restart() -> None:
+            self.run = self.run.restart()
+            self._rest("ready", message="", error=None, summary=None)
+
+        self._send(restart)
+
+    def seek(self, batch: int) -> None:
+        """Pause, and go to a recorded batch or the nearest one."""
+        self._send(lambda: self._begin_seek(batch))
+
+    def back(self, batches: int = 1) -> None:
+        """Calls add up."""
+        self._send(lambda: self._begin_seek((self.status.seeking or [self.run.batch])[0] - batches))
+
+    def set_speed(self, speed: float | None) -> None:
+        checked = _checked_speed(speed)
+
+        def apply() -> None:
+            self.speed, self._next_batch_due = checked, 0.0
+            self._progress.clear()
+
+        self._send(apply)
+
+    def set_end(self, *, epochs: int | None = None, batches: int | None = None) -> None:
+        """Move the end. A stopped or finished run that is short of the new end can go on again."""
+        ends = _checked_ends(epochs, batches)
+
+        def apply() -> None:
+            self._ends = ends
+            reopened = self.state in ("stopped", "finished") and self._batches_left() > 0
+            self._publish(**{"state": "paused", "summary": None} if reopened else {})
+
+        self._send(apply)
+
+    def ask(self, request: Callable[[Run], Result]) -> Future[Result]:
+        """Call `request(run)` between two batches. If it raises, the future fails and the run goes on."""
+        future: Future[Result] = Future()
+
+        def answer() -> None:
+            if future.set_running_or_notify_cancel():
+                edits = self.run.edits
+                try:
+                    result = request(self.run)
+                except Exception as error:
+                    future.set_exception(error)
+                    return
+                if self.run.edits is not edits or self.run.batch != self.status.batch:
+                    self._publish(message="")
+                future.set_result(result)
+
+        self._send(answer)
+        return future
+
+    def _send(self, command: Callable[[], None]) -> None:
+        self._commands.append(command)
+        self._worker.wake(self)
+
+    # The rest runs on the device's thread.
+
+    def answer(self) -> None:
+        for _ in range(len(self._commands)):
+            self._guarded(self._commands[0])
+            with self._changed:
+                self._commands.popleft()
+                self._changed.notify_all()
+
+    def due(self) -> float:
+        if self.state == "running" or self.status.seeking:
+            return self._next_batch_due if self._playing and not self.status.seeking else 0.0
+        return math.inf
+
+    def work(self) -> None:
+        self._guarded(self._seek_a_while if self.status.seeking else self._train_a_while)
+
+    def _start(self, playing: bool, steps: int) -> None:
+        if self.state in ("ready", "running", "paused"):
+            if playing and not self._playing:
+                self._next_batch_due = 0.0
+                self._progress.clear()
+            self._playing, self._steps_owed = playing, steps
+            self._publish(state="running", message="", error=None)
+
+    def _train_a_while(self) -> None:
+        run, before, now = self.run, self.run.batch, time.perf_counter()
+        wanted = self._batches_allowed(now) if self._playing else self._steps_owed
+        try:
+            run.advance(int(min(wanted, self._batches_left(), 2**30)), TURN_SECONDS)
+        except Diverged as error:
+            return self._rest("paused", message=str(error), error=error)
+        if not self._playing:
+            self._steps_owed -= run.batch - before
+        elif self.speed:
+            self._next_batch_due += (run.batch - before) / self.speed
+        if self._batches_left() <= 0:
+            return self._end("finished")
+        if run.stop_reason or not (self._playing or self._steps_owed):
+            return self._rest("paused", message=run.stop_reason or "")
+        return self._publish(rate=self._measure_rate())
+
+    def _batches_allowed(self, now: float) -> float:
+        if self.speed is None:
+            return math.inf
+        if self._next_batch_due < now - 0.25:  # after a delay, do not sprint to make it up
+            self._next_batch_due = now
+        return 1 + (now - self._next_batch_due) * self.speed
+
+    def _batches_left(self) -> float:
+        epochs, batches = self._ends
+        by_epochs = math.inf if epochs is None else self.run.batches_until_epoch(epochs)
+        return min(by_epochs, math.inf if batches is None else max(batches - self.run.batch, 0))
+
+    def _measure_rate(self) -> float:
+        now = time.perf_counter()
+        self._progress.append((now, self.run.batch))
+        while len(self._progress) > 2 and self._progress[1][0] < now - RATE_SECONDS:
+            self._progress.popleft()
+        since, batch = self._progress[0]
+        return (self.run.batch - batch) / (now - since) if self._playing and now > since else 0.0
+
+    def _begin_seek(self, batch: int) -> None:
+        self._playing, self._steps_owed = False, 0
+        target = min(max(int(batch), 0), self.run.tip)
+        moves = target != self.run.batch or self.state == "running"
+        self._publish(seeking=(target, 0.0), **{"state": "paused", "summary": None, "error": None} if moves else {})
+
+    def _seek_a_while(self) -> None:
+        assert self.status.seeking
+        target = self.status.seeking[0]
+        if (share := self.run.seek_for(target, TURN_SECONDS)) < 1:
+            return self._publish(seeking=(target, share))
+        self.run.update_model()
+        return self._publish(seeking=None, message="")
+
+    def _end(self, state: TrainerState) -> None:
+        self.run.record_validation()
+        self.run.notify("end")
+        self._rest(state, summary=self.run.summary(), message=self.run.stop_reason or "")
+
+    def _rest(self, state: TrainerState, **changes: object) -> None:
+        self._playing, self._steps_owed = False, 0
+        self.run.update_model()
+        self._publish(state=state, rate=0.0, seeking=None, **changes)
+
+    def _guarded(self, action: Callable[[], None]) -> None:
+        """A fault in one run must not end the thread that all the others share."""
+        try:
+            action()
+        except Exception as error:
+            log.debug("Run %r failed", self.run.name, exc_info=True)
+            self._playing, self._steps_owed = False, 0
+            self._publish(
+                state="failed",
+                rate=0.0,
+                seeking=None,
+                message=f"{type(error).__name__}: {error}",
+                error=error,
+            )
+
+    def _publish(self, **changes: object) -> None:
+        run, left = self.run, self._batches_left()
+        now = {"batch": run.batch, "epoch": run.epoch, "history": run.history, "validation": run.validation}
+        end = None if left == math.inf else run.batch + int(left)
+        with self._changed:
+            self.status = replace(self.status, run=run, end=end, **now, **changes)  # type: ignore[arg-type]
+            self._changed.notify_all()
+
+
+def _checked_ends(epochs: int | None, batches: int | None) -> tuple[int | None, int | None]:
+    return (
+        None if epochs is None else whole_number("epochs", epochs, 1),
+        None if batches is None else whole_number("batches", batches, 1),
+    )
+
+
+def _checked_speed(speed: float | None) -> float | None:
+    if speed is not None and not speed > 0:
+        raise ValueError(f"speed must be above 0 batches a second, or None for no limit, not {speed}.")
+    return None if speed == math.inf else speed

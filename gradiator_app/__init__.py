@@ -1,0 +1,1 @@
+"""The Gradiator dashboard and command line."""

@@ -1,0 +1,24 @@
+"""What the page expects of a view that shows the inside of the run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import panel as pn
+
+from gradiator import Run
+
+
+class LiveView(pn.viewable.Viewer):
+    """The page pulls: while a view is visible, it is asked again whenever the run or its query has changed."""
+
+    title: ClassVar[str]
+
+    def query(self) -> Callable[[Run], Any]:
+        """What to read from the run, as a frozen dataclass. It is called on the training thread, between batches."""
+        raise NotImplementedError
+
+    def show(self, answer: Any) -> None:
+        """Draw what the query returned. This runs on the server's event loop, with updates held."""
+        raise NotImplementedError

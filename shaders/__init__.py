@@ -1,0 +1,1 @@
+"""WGSL templates, rendered by the wgpu backend."""

@@ -1,0 +1,1 @@
+"""Style sheets, small JavaScript components and the icon."""
