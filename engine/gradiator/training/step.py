@@ -56,6 +56,11 @@ class Step:
         return self._layers[WHOLE_MODEL]
 
     @property
+    def has_outputs(self) -> bool:
+        """Whether the model as a whole has run and returned a Val. An objective may call only its parts."""
+        return WHOLE_MODEL in self._layers
+
+    @property
     def layers(self) -> dict[str, Val]:
         """The output of each module that has run so far, in order. A second call is named "name#2"."""
         return {name: output for name, output in self._layers.items() if not name.startswith(WHOLE_MODEL)}

@@ -1,0 +1,146 @@
+"""One sample on its way through the network: each layer's values, before and after its activation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gradiator.data.dataset import Split
+from gradiator.graph import Array, inputs_first
+from gradiator.nn.activations import Activation
+from gradiator.nn.module import Module
+from gradiator.ops.movement import Reshape
+from gradiator.training.objectives import CROSS_ENTROPY, Supervised
+from gradiator.training.run import Run
+from gradiator.training.step import LOSS, WHOLE_MODEL, Step
+from gradiator.val import Val
+
+ACTIVATION_OPS = ("relu", "leaky relu", "sigmoid", "tanh", "gelu", "silu", "softplus", "softmax", "log-softmax")
+
+
+@dataclass(frozen=True, eq=False)
+class LayerFlow:
+    """A layer's output. If an activation follows, `values` is Z and `activated` is A."""
+
+    name: str  # as in state_dict; a second call is "name#2"
+    module: Module
+    values: Array
+    activation: str = ""
+    activated: Array | None = None
+    after: tuple[Module, ...] = ()  # layers just before this one that change no number, such as Flatten
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """No array here has a batch axis."""
+
+    batch: int  # the weights are those after this many updates
+    split: Split
+    row: int
+    inputs: Array
+    layers: tuple[LayerFlow, ...]
+    label: Array | None
+    outputs: Array | None  # None unless they are a prediction of the label
+    probabilities: Array | None  # None unless the label is a class
+
+
+def flow_of(run: Run, row: int, split: Split = "train") -> Flow:
+    """Send one row through the present weights, in evaluation mode."""
+    data = run.data
+    if not 0 <= row < data.size(split):
+        raise IndexError(f"The {split} rows are numbered from 0 to {data.size(split) - 1}, unlike {row}.")
+    # An objective of the user's own may compare samples with each other, so it gets a whole batch.
+    count = 1 if isinstance(run.recipe.objective, Supervised) else run.settings.batch_size
+    arrays = run.look(first_sample, (row + np.arange(count)) % data.size(split), split)
+    columns = data.columns(split)
+    return Flow(
+        batch=run.batch,
+        split=split,
+        row=row,
+        inputs=data.prepare(columns["inputs"][row : row + 1])[0],
+        layers=_layers(run, arrays),
+        label=columns["labels"][row] if "labels" in columns else None,
+        outputs=arrays.get("outputs"),
+        probabilities=arrays.get("probabilities"),
+    )
+
+
+def first_sample(step: Step) -> dict[str, Val]:
+    """The view behind `flow_of`. A layer's values are named "place|layer|", and its activated ones "place|layer|how"."""
+    objective, size = step.recipe.objective, len(step.batch["inputs"])
+    ends = [step.outputs] if isinstance(objective, Supervised) else list(step.terms.values())
+    picked = _layer_values(step, inputs_first(ends, lambda node: node.inputs))
+    if (reader := _reader_of_outputs(step)) is not None:
+        picked["outputs"] = step.outputs
+        if (probabilities := reader.probabilities(step.outputs)) is not None:
+            picked["probabilities"] = probabilities
+    return {key: (each[0] if each.shape[:1] == (size,) else each).float() for key, each in picked.items()}
+
+
+def _reader_of_outputs(step: Step) -> Supervised | None:
+    """What knows the meaning of the outputs. Under any objective, one output for each class is a classifier."""
+    objective, data = step.recipe.objective, step.recipe.data
+    if isinstance(objective, Supervised):
+        return objective
+    if not (step.has_outputs and data.classes > 1 and step.outputs.shape[1:] == (data.classes,)):
+        return None
+    classifier = Supervised(data)
+    classifier.task = CROSS_ENTROPY
+    return classifier
+
+
+def _layer_values(step: Step, nodes: list[Val]) -> dict[str, Val]:
+    modules = step.recipe.layers
+    readers: dict[Val, list[Val]] = {}
+    for node in nodes:
+        for source in node.inputs:
+            readers.setdefault(source, []).append(node)
+
+    picked: dict[str, Val] = {}
+    shown = {step.batch["inputs"]}
+    last_key, last_readers = "", set[str]()
+    for name, output in (step.layers | ({WHOLE_MODEL: step.outputs} if step.has_outputs else {})).items():
+        path = name.partition("#")[0]
+        is_repeat = _unreshaped(output) in shown  # a container, Flatten, or Dropout at rest
+        shown.add(_unreshaped(output))
+        if is_repeat:
+            continue
+        if isinstance(modules[path], Activation) and path in last_readers:
+            picked[last_key + type(modules[path]).__name__], last_readers = output, set()
+            continue
+        last_key, last_readers = f"{len(picked):04}|{name}|", {each.path for each in readers.get(output, [])}
+        picked[last_key] = output
+        for reader in readers.get(output, []):
+            # An activation written as x.relu() has no module, but its node gives it away.
+            is_bare = reader.path != LOSS and not isinstance(modules.get(reader.path), Activation)
+            if is_bare and reader.op.name in ACTIVATION_OPS:
+                picked[last_key + reader.op.name], last_readers = reader, set()
+                shown.add(reader)
+                break
+    return picked
+
+
+def _unreshaped(node: Val) -> Val:
+    while isinstance(node.op, Reshape):
+        node = node.inputs[0]
+    return node
+
+
+def _layers(run: Run, arrays: dict[str, Array]) -> tuple[LayerFlow, ...]:
+    modules = run.recipe.layers
+    layers: dict[str, LayerFlow] = {}
+    for key in sorted(key for key in arrays if "|" in key):
+        name, _, activation = key.partition("|")[2].rpartition("|")
+        if activation:
+            layers[name] = replace(layers[name], activation=activation, activated=arrays[key])
+        else:
+            layers[name] = LayerFlow(name, modules[name.partition("#")[0]], arrays[key])
+    passed: list[Module] = []
+    for name in run.layer_shapes:
+        module = modules[name.partition("#")[0]]
+        if name in layers:
+            layers[name], passed = replace(layers[name], after=tuple(passed)), []
+        elif not isinstance(module, Activation) and not any(True for _ in module.children()):
+            passed.append(module)
+    return tuple(layers.values())

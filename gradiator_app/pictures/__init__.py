@@ -1,0 +1,1 @@
+"""Drawing code that the views share. It knows Bokeh, but not the page."""
