@@ -19,6 +19,6 @@ class LiveView(pn.viewable.Viewer):
         """What to read from the run, as a frozen dataclass. It is called on the training thread, between batches."""
         raise NotImplementedError
 
-    def show(self, answer: Any) -> None:
+    def draw(self, answer: Any) -> None:
         """Draw what the query returned. This runs on the server's event loop, with updates held."""
         raise NotImplementedError
