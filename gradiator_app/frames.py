@@ -1,0 +1,79 @@
+"""The frame loop: the one place where the page catches up with training."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import panel as pn
+import param
+from bokeh.document import Document
+from panel.custom import JSComponent
+
+from gradiator_app.views.slot import Slot
+from gradiator_app.widgets import static
+from gradiator_app.workbench import Workbench
+
+TICK_MILLISECONDS = 25  # how soon the page can notice a pause
+FRAME_SECONDS = 0.065  # the least time between frames
+MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
+
+
+class Pulse(JSComponent):
+    """Counts the frames sent, and hears from the browser which of them it has painted."""
+
+    frame = param.Integer()
+    painted = -MOST_UNPAINTED  # nothing is sent until the page is up
+
+    _esm = static("pulse.js")
+
+    def _handle_msg(self, data: Any) -> None:
+        if isinstance(data, int):
+            self.painted = data
+
+
+class FrameLoop:
+    def __init__(self, workbench: Workbench, visible: Callable[[], Sequence[Slot]]) -> None:
+        self.workbench, self.visible = workbench, visible
+        self.pulse = Pulse(width=0, height=0, margin=0)
+        self._next_frame = 0.0
+        self._was_connected = False
+
+    def attach(self, document: Document) -> None:
+        """Run for as long as the browser tab lives."""
+        # Not pn.state.add_periodic_callback, which flips a process-wide busy flag on every tick.
+        document.add_periodic_callback(lambda: self._tick_if_watched(document), TICK_MILLISECONDS)
+        document.on_session_destroyed(lambda _: self.workbench.close())
+
+    def tick(self) -> None:
+        """Send a frame if one is due, and ask the visible views' questions for the next."""
+        workbench, now = self.workbench, time.perf_counter()
+        if self.pulse.frame - self.pulse.painted >= MOST_UNPAINTED:
+            return
+        news = workbench.stale or any(slot.answered for slot in self.visible())
+        urgent = workbench.trainer.state != workbench.status.state
+        if news and (urgent or now >= self._next_frame):
+            self._next_frame = now + FRAME_SECONDS
+            with pn.io.hold():
+                self._draw()
+        for slot in self.visible():
+            slot.ask()
+
+    def _draw(self) -> None:
+        try:
+            self.workbench.refresh()
+        except Exception as error:  # raised by a view that watches the status
+            self.workbench.report(error)
+        for slot in self.visible():
+            slot.show()
+        self.pulse.frame += 1
+
+    def _tick_if_watched(self, document: Document) -> None:
+        # Bokeh destroys a session many seconds after its tab closes, and training should not wait for that.
+        connected = document.session_context.session.connection_count > 0  # type: ignore[union-attr]
+        if self._was_connected and not connected:
+            self.workbench.trainer.pause()
+        self._was_connected = connected
+        if connected:
+            self.tick()

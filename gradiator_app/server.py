@@ -1,0 +1,50 @@
+"""Serving the dashboard on this machine, for the `gradiator` command."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import webbrowser
+
+from panel.io.server import Server, get_server
+
+from gradiator_app.session import open_page
+
+ADDRESS = "127.0.0.1"
+USUAL_PORT = 5006
+
+
+def serve(port: int | None = None, open_browser: bool = True) -> None:
+    """Serve until Ctrl-C. With no port it takes 5006, or any free one if that is in use; 0 also means any."""
+    server = listen(port)
+    url = f"http://localhost:{server.port}/"
+    print(f"Gradiator is at {url} (Ctrl-C stops it)", flush=True)
+    if open_browser:
+        webbrowser.open(url)
+    with contextlib.suppress(KeyboardInterrupt):
+        server.io_loop.start()
+
+
+def listen(port: int | None) -> Server:
+    """A server that answers as soon as this thread's event loop runs."""
+    port = _free_port(port)
+    server = get_server(
+        open_page,
+        address=ADDRESS,
+        port=port,
+        websocket_origin=[f"localhost:{port}", f"{ADDRESS}:{port}"],
+        title="Gradiator",
+        check_unused_sessions_milliseconds=2000,
+    )
+    server.start()
+    return server
+
+
+def _free_port(wanted: int | None) -> int:
+    try:
+        with socket.create_server((ADDRESS, USUAL_PORT if wanted is None else wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        if wanted is None:
+            return _free_port(0)
+        raise OSError(f"Port {wanted} cannot be used ({error.strerror}). Choose another with --port.") from error

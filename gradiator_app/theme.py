@@ -1,0 +1,108 @@
+"""The page's colours, light and dark, and Bokeh figures that follow them."""
+
+from __future__ import annotations
+
+import weakref
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from bokeh import palettes, plotting
+from bokeh.model import Model
+from bokeh.models import LinearColorMapper
+
+if TYPE_CHECKING:
+    from gradiator_app.workbench import Workbench
+
+Painted = TypeVar("Painted", bound=Model)
+
+
+class Colours(NamedTuple):
+    """All but `page`, `surface` and `line` meet WCAG AA as text on `page` and on `surface`."""
+
+    page: str  # behind the cards
+    surface: str  # cards and plots
+    line: str  # borders and rules
+    text: str
+    muted: str
+    accent: str  # actions, and training curves
+    validation: str
+    good: str
+    bad: str
+
+
+LIGHT = Colours("#f1f3f7", "#ffffff", "#d8dde6", "#182030", "#525c6e", "#1d5bd0", "#a84b00", "#15713f", "#bb2230")
+DARK = Colours("#0f131a", "#1a202b", "#333c4d", "#e9edf4", "#a5afc0", "#82b1ff", "#ffb05c", "#62d296", "#ff9191")
+
+# Both scales stay readable with any common kind of colour blindness.
+DIVERGING = palettes.interp_palette(palettes.RdBu11, 255)  # blue below zero, near white at zero, red above
+SEQUENTIAL = palettes.Viridis256
+
+FONT = "Roboto, system-ui, sans-serif"
+FONT_SIZE = "clamp(14px, 1vw, 22px)"  # grows with the window, for a projector
+
+# The look of a box on the page, for a layout's `styles`.
+CARD = {
+    "background": "var(--mui-palette-background-paper)",
+    "border": "1px solid var(--mui-palette-divider)",
+    "border-radius": "10px",
+    "overflow": "hidden",
+    "min-width": "0",
+    "min-height": "0",
+}
+
+
+def colours(dark: bool) -> Colours:
+    return DARK if dark else LIGHT
+
+
+def figure(workbench: Workbench, **options: Any) -> plotting.figure:
+    """A figure that fills its place, with no toolbar. Its axes, title, legend and colour bar follow the theme."""
+    defaults = {"sizing_mode": "stretch_both", "tools": "", "toolbar_location": None, "outline_line_color": None}
+    plot = plotting.figure(**defaults | options)
+    plot.styles = {"font-size": FONT_SIZE}  # the Material page sizes a plot's text in proportion to this
+    return paint(workbench, plot, background_fill_color="surface", border_fill_color="surface")
+
+
+def paint(workbench: Workbench, model: Painted, **roles: str) -> Painted:
+    """Keep a model's colours in step with the theme, as in `paint(workbench, glyph, line_color="accent")`."""
+    alive = weakref.ref(model)  # views replace their glyphs, and the old ones must be free to go
+
+    def apply(*_: object) -> None:
+        if (target := alive()) is None:
+            workbench.param.unwatch(watcher)
+        else:
+            target.update(**{name: getattr(colours(workbench.dark), role) for name, role in roles.items()})
+
+    watcher = workbench.param.watch(apply, "dark")
+    apply()
+    return model
+
+
+def diverging(limit: float = 1.0) -> LinearColorMapper:
+    """The scale for signed values, from -limit to limit."""
+    return LinearColorMapper(palette=DIVERGING, low=-limit, high=limit)
+
+
+def sequential(low: float = 0.0, high: float = 1.0) -> LinearColorMapper:
+    """The scale for values that have no sign."""
+    return LinearColorMapper(palette=SEQUENTIAL, low=low, high=high)
+
+
+def material() -> dict[str, Any]:
+    """The same colours for Material widgets. The page also publishes them to CSS, as --mui-palette-*."""
+    return {
+        name: {
+            "palette": {
+                "primary": {"main": each.accent, "contrastText": each.surface},
+                "secondary": {"main": each.validation},
+                "warning": {"main": each.validation},
+                "success": {"main": each.good},
+                "error": {"main": each.bad},
+                "background": {"default": each.page, "paper": each.surface},
+                "text": {"primary": each.text, "secondary": each.muted},
+                "divider": each.line,
+            },
+            "shape": {"borderRadius": 8},
+            "typography": {"fontFamily": FONT, "button": {"textTransform": "none"}},
+        }
+        for name, each in (("light", LIGHT), ("dark", DARK))
+    }

@@ -1,0 +1,97 @@
+"""The row that plays, pauses and steps the run, and says where it is."""
+
+from __future__ import annotations
+
+import panel as pn
+
+from gradiator_app.widgets import Button, Slider, Text
+from gradiator_app.workbench import Workbench
+
+SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # batches a second
+NO_LIMIT = "max"
+
+# For each state of the trainer: its look, and what it means.
+STATES = {
+    "ready": ("muted", "Nothing is trained yet. Press Play or Step."),
+    "running": ("good", "The network is training."),
+    "paused": ("validation", "The run waits between two batches."),
+    "stopped": ("muted", "The run was ended early. It can be extended."),
+    "finished": ("accent", "The run reached its end. It can be extended."),
+    "failed": ("bad", "An error ended the run. Reset starts it again."),
+}
+
+
+class Controls(pn.viewable.Viewer):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self.workbench = workbench
+        self._reset = Button(
+            self.reset, label="Reset", icon="replay", hint="Start again from batch 0, with the same seed."
+        )
+        self._play = Button(self.play_or_pause, look="primary")
+        self._step = Button(self.step, label="Step", icon="skip_next", hint="Train on one batch (→ or Page Down).")
+        self._epoch = Button(
+            lambda: workbench.trainer.step_epoch(),
+            label="+Epoch",
+            icon="fast_forward",
+            hint="Train to the end of this epoch: one pass over all the training data.",
+        )
+        self._stop = Button(
+            lambda: workbench.trainer.stop(), label="Stop", icon="stop", hint="End the run, and keep it to look at."
+        )
+        self._speed = Slider(
+            lambda speed: workbench.param.update(speed=None if speed == NO_LIMIT else float(speed)),
+            label="Speed",
+            hint="The most batches to train in a second while playing.",
+            margin=(0, 0, 0, 14),
+        )
+        self._position = Text(look="large", hint="How many epochs and batches are done, in all.")
+        self._rate = Text(look="muted", hint="Batches trained in a second, over the last two seconds.")
+        self._state = Text(role="status", margin=(0, 0, 0, 6))
+        self.layout = pn.Row(
+            *(self._reset, self._play, self._step, self._epoch, self._stop, self._speed),
+            pn.HSpacer(),
+            *(self._position, self._rate, self._state),
+            sizing_mode="stretch_width",
+            styles={"gap": "6px", "flex-wrap": "wrap"},
+        )
+        workbench.param.watch(self._draw, ["status", "starting"])
+        workbench.param.watch(self._draw_speed, "speed")
+        self._draw()
+        self._draw_speed()
+
+    def __panel__(self) -> pn.Row:
+        return self.layout
+
+    def play_or_pause(self) -> None:
+        trainer = self.workbench.trainer
+        (trainer.pause if trainer.state == "running" else trainer.play)()
+
+    def step(self) -> None:
+        self.workbench.trainer.step()
+
+    def reset(self) -> None:
+        self.workbench.trainer.reset()
+        self.workbench.param.update(problem="", inspection=None)
+
+    def _draw(self, *_: object) -> None:
+        status, starting = self.workbench.status, self.workbench.starting
+        if status.state == "running":
+            self._play.param.update(label="Pause", icon="pause", hint="Pause after this batch (Space).")
+        else:
+            self._play.param.update(label="Play", icon="play_arrow", hint="Train, batch after batch (Space).")
+        for button in (self._play, self._step, self._epoch, self._stop):
+            button.disabled = starting or status.state in ("stopped", "finished", "failed")
+        self._position.text = f"Epoch {status.epoch} · Batch {status.batch}"
+        self._rate.text = f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else ""
+        state = "starting" if starting else status.state
+        look, hint = STATES.get(state, ("muted", "The new run is being prepared."))
+        self._state.param.update(text=state.capitalize(), look=f"badge state {look}", hint=hint)
+
+    def _draw_speed(self, *_: object) -> None:
+        speed = self.workbench.speed
+        limits = sorted({*SPEEDS, speed} if speed else SPEEDS)  # an experiment may ask for any speed
+        self._speed.param.update(
+            options=[*([f"{each:g}", f"{each:g}/s"] for each in limits), [NO_LIMIT, NO_LIMIT]],
+            value=f"{speed:g}" if speed else NO_LIMIT,
+        )

@@ -1,0 +1,84 @@
+"""The small controls of the page's frame, as native HTML elements.
+
+Unlike Panel's own, they show any text as plain text, keep their accessible name when they have a hint, and
+change without laying the whole page out again, which matters at ten frames a second.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any, ClassVar
+
+import param
+from panel.custom import JSComponent
+
+
+def static(name: str) -> str:
+    return (files("gradiator_app.static") / name).read_text(encoding="utf-8")
+
+
+class Control(JSComponent):
+    hint = param.String(doc="One sentence, shown on hover.")
+    look = param.String(doc="Class names from widgets.css.")
+
+    _stylesheets: ClassVar[list[Any]] = [static("widgets.css")]
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**{"margin": 0, "align": "center"} | params)
+
+
+class Text(Control):
+    text = param.String()
+    role = param.String(doc="An ARIA role, such as alert.")
+
+    _esm = static("text.js")
+
+
+class Table(Control):
+    rows = param.List(doc="Pairs of a name and a value.")
+
+    _esm = static("table.js")
+
+
+class Button(Control):
+    """Every click reaches `on_click`, however quickly it follows the last."""
+
+    label = param.String(doc="Also the accessible name.")
+    icon = param.String(doc="The name of a Material icon.")
+    disabled = param.Boolean()
+    pressed = param.Boolean(None, allow_None=True, doc="For a button that is on or off.")
+
+    _esm = static("button.js")
+
+    def __init__(self, on_click: Callable[[], object], **params: Any) -> None:
+        super().__init__(**params)
+        self._on_click = on_click
+
+    def _handle_msg(self, data: Any) -> None:
+        self._on_click()
+
+
+class Choice(Control):
+    """One of a few named options. Setting `value` shows an option; only the user's own pick reaches `on_pick`."""
+
+    label = param.String(doc="The accessible name.")
+    options = param.List(doc="Pairs of a value and its text.")
+    value = param.String()
+
+    def __init__(self, on_pick: Callable[[str], object], **params: Any) -> None:
+        super().__init__(**params)
+        self._on_pick = on_pick
+
+    def _handle_msg(self, data: Any) -> None:
+        if any(data == value for value, _ in self.options):
+            self.value = data
+            self._on_pick(data)
+
+
+class Menu(Choice):
+    _esm = static("menu.js")
+
+
+class Slider(Choice):
+    _esm = static("slider.js")
