@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,8 @@ def list_adapters() -> tuple[Adapter, ...]:
     """Every usable adapter, the best first."""
     # Probing warns of each window system that is absent, none of which computing needs.
     logging.getLogger("wgpu").setLevel(logging.ERROR)
+    if "XDG_RUNTIME_DIR" not in os.environ:  # no desktop: Mesa's GPU chooser would print errors looking for one
+        os.environ.setdefault("NODEVICE_SELECT", "1")
     with contextlib.suppress(RuntimeError):  # raised if the program has already started wgpu itself
         set_instance_extras(backends=["Primary"])  # OpenGL lists the same hardware again, with weaker compute
     found = [

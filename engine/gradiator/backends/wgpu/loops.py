@@ -6,6 +6,7 @@ read other tensors, and the scheduler decides whether a read is a load from memo
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gradiator.backends.wgpu.index import ZERO, Index, Indices, flatten, trusted, unflatten
+from gradiator.backends.wgpu.index import ZERO, Index, Indices, every_index, flatten, trusted, unflatten
 from gradiator.graph import BOOL, BYTE, FLOAT, INT, Array, DType, Shape
 
 WGSL_TYPES = {FLOAT: "f32", INT: "i32", BOOL: "bool", BYTE: "u32"}
@@ -33,6 +34,7 @@ class Read(NamedTuple):
 
 Expression: TypeAlias = Code | Read | Index
 TRUE, FALSE = Code("true"), Code("false")
+PRODUCT = "{0} * {1}"
 
 
 def code(template: str, *arguments: Expression) -> Code:
@@ -80,7 +82,7 @@ def choose(condition: Code, chosen: Expression, otherwise: Expression) -> Expres
 
 
 def multiply(left: Expression, right: Expression) -> Code:
-    return code("{0} * {1}", left, right)
+    return code(PRODUCT, left, right)
 
 
 @dataclass(eq=False)
@@ -149,6 +151,11 @@ class Fold(Tensor):
     @property
     def length(self) -> int:
         return math.prod(self.over)
+
+    def element(self, at: Indices) -> Expression:
+        """The fold written out term by term, which suits a short one."""
+        terms = [self.term(at, k) for k in every_index(self.over)]
+        return functools.reduce(lambda a, b: code(self.combine.template, a, b), terms) if terms else self.combine.start
 
 
 def sum_over(shape: Shape, over: Shape, term: Callable[[Indices, Indices], Expression]) -> Fold:

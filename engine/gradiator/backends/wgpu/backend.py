@@ -1,0 +1,147 @@
+"""Runs ops and programs on a GPU."""
+
+from __future__ import annotations
+
+import weakref
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+import wgpu
+
+from gradiator.backends.base import Arrays, Call, Stored
+from gradiator.backends.wgpu.adapters import best_adapter
+from gradiator.backends.wgpu.compiler import Plan, make_plan
+from gradiator.backends.wgpu.gpu import Gpu
+from gradiator.backends.wgpu.memory import DeviceArray, WgpuMemory
+from gradiator.backends.wgpu.program import WgpuProgram
+from gradiator.cache import Recent
+from gradiator.graph import Array, Graph, Input, Node
+
+
+class WgpuBackend:
+    """`limits` lowers the adapter's own, to see how a weaker GPU would fare. No optional feature is ever used."""
+
+    name = "wgpu"
+
+    def __init__(self, limits: Mapping[str, int] | None = None) -> None:
+        self._adapter = best_adapter()
+        self.label = f"{self._adapter.name} (wgpu)"
+        self.gpu = Gpu(self._adapter, limits)
+        self._op_plans: Recent[Hashable, Plan] = Recent(2048)
+        self._plans: weakref.WeakKeyDictionary[Graph, dict[Hashable, Plan]] = weakref.WeakKeyDictionary()
+
+    def fingerprint(self) -> dict[str, str]:
+        return {
+            "backend": self.name,
+            "adapter": self._adapter.name,
+            "driver": f"{self._adapter.api} {self._adapter.driver}, wgpu {wgpu.__version__}",
+            "threads": str(self.gpu.limits.threads),
+        }
+
+    def evaluate(self, node: Node, inputs: Sequence[Stored]) -> DeviceArray:
+        """One op is a program of one node, whose inputs and result each have a buffer to themselves."""
+        # WebGPU forbids binding a buffer twice, so `x + x` has one input.
+        slots = tuple(next(slot for slot, other in enumerate(inputs) if other is each) for each in inputs)
+        arrays = [self._on_device(each) for each in inputs]
+        arrays.append(result := DeviceArray(self.gpu, node.shape, node.dtype))
+
+        def plan() -> Plan:
+            sources = {
+                slot: Node(Input(str(slot)), (), each.shape, each.dtype)
+                for slot, each in zip(slots, node.inputs, strict=True)
+            }
+            only = Node(node.op, [sources[slot] for slot in slots], node.shape, node.dtype)
+            named = {str(slot): (slot, array.places[array.NAME]) for slot, array in enumerate(arrays)}
+            return make_plan(Graph([*sources.values(), only], {}, {str(len(inputs)): only}), named, self.gpu.limits)
+
+        with self.gpu.lock:
+            key = (node.op, slots, *[(each.shape, each.dtype) for each in node.inputs])
+            self._submit([Call(WgpuProgram(self.gpu, self._op_plans.get(key, plan), arrays), 1, {})])
+        return result
+
+    def memory(self, arrays: Mapping[str, Array]) -> WgpuMemory:
+        memory = WgpuMemory(self.gpu, {name: (array.shape, array.dtype) for name, array in arrays.items()})
+        memory.write(arrays)
+        return memory
+
+    def compile(self, graph: Graph, memories: Sequence[WgpuMemory]) -> WgpuProgram:
+        named = {name: (number, places) for number, each in enumerate(memories) for name, places in each.places.items()}
+        plans, key = self._plans.setdefault(graph, {}), tuple(named.items())
+        if key not in plans:  # forks share their graphs, and so their plans
+            plans[key] = make_plan(graph, named, self.gpu.limits)
+        return WgpuProgram(self.gpu, plans[key], memories)
+
+    def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
+        submits = [
+            ([number for number, _ in each], self._submit([call for _, call in each])) for each in _packed(calls)
+        ]
+
+        def wait() -> list[Arrays]:
+            pieces: list[list[Arrays]] = [[] for _ in calls]
+            for numbers, outputs in submits:
+                for number, piece in zip(numbers, outputs(), strict=True):
+                    pieces[number].append(piece)
+            return [
+                each[0]
+                if len(each) == 1
+                else {name: np.concatenate([piece[name] for piece in each]) for name in each[0]}
+                for each in pieces
+            ]
+
+        return wait
+
+    def _submit(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
+        encoder = self.gpu.device.create_command_encoder()
+        compute_pass = encoder.begin_compute_pass()
+        steps: Counter[WgpuProgram] = Counter()
+        rows = []
+        for program, count, _ in calls:
+            program.encode(compute_pass, count)
+            rows.append(slice(steps[program], steps[program] + count))
+            steps[program] += count
+        compute_pass.end()
+        with self.gpu.lock:
+            spans = [
+                each.feed(count, [call.feeds for call in calls if call.program is each])
+                for each, count in steps.items()
+            ]
+            copies = self.gpu.submit(encoder, spans)
+
+        def wait() -> list[Arrays]:
+            outputs = {
+                each: each.outputs(count, words) for (each, count), words in zip(steps.items(), copies(), strict=True)
+            }
+            return [
+                {name: ring[own] for name, ring in outputs[call.program].items()}
+                for call, own in zip(calls, rows, strict=True)
+            ]
+
+        return wait
+
+    def _on_device(self, stored: Stored) -> DeviceArray:
+        if isinstance(stored, DeviceArray) and stored.gpu is self.gpu:
+            return stored
+        array = np.asarray(stored)
+        uploaded = DeviceArray(self.gpu, array.shape, array.dtype)
+        uploaded.write({uploaded.NAME: array})
+        return uploaded
+
+
+def _packed(calls: Sequence[Call]) -> Iterator[list[tuple[int, Call]]]:
+    """The calls, numbered, in as few submits as their programs' rings allow. A long call is cut up."""
+    submit: list[tuple[int, Call]] = []
+    used: Counter[WgpuProgram] = Counter()
+    for number, (program, steps, feeds) in enumerate(calls):
+        done = 0
+        while done < steps:
+            if used[program] == program.plan.steps:
+                yield submit
+                submit, used = [], Counter()
+            count = min(steps - done, program.plan.steps - used[program])
+            submit.append(
+                (number, Call(program, count, {name: rows[done : done + count] for name, rows in feeds.items()}))
+            )
+            used[program] += count
+            done += count
+    yield submit

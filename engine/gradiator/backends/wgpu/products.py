@@ -1,0 +1,95 @@
+"""Recognising a large matrix product in a fold, whichever op it came from, and choosing its tiles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gradiator.backends.wgpu.index import ZERO, Index, Indices, unflatten
+from gradiator.backends.wgpu.loops import PRODUCT, Code, Expression, Fold, summing
+from gradiator.backends.wgpu.reads import expression_of, is_loop, names_in
+from gradiator.graph import FLOAT
+
+TILE = 64  # a workgroup of 16 × 16 threads covers this many rows or columns, or twice as many
+DEPTH = 16  # terms held in workgroup memory at a time
+THREADS = 256
+
+FEWEST_MULTIPLICATIONS = 8_000_000
+NARROWEST = 32
+
+
+@dataclass(frozen=True)
+class Product:
+    """result[batch, row, column] = Σ left[batch, row, k] × right[batch, k, column].
+
+    Each of batch, row and column stands for some of the fold's axes: a convolution's columns, for
+    instance, are its samples and pixels together.
+    """
+
+    fold: Fold
+    batch_axes: tuple[int, ...]
+    row_axes: tuple[int, ...]
+    column_axes: tuple[int, ...]
+    swapped: bool  # whether `left` is the term's second factor
+
+    @staticmethod
+    def of(fold: Fold) -> Product | None:
+        if not is_loop(fold) or fold.size * fold.length < FEWEST_MULTIPLICATIONS or fold.combine != summing(FLOAT):
+            return None
+        term = expression_of(fold)
+        if not isinstance(term, Code) or term.template != PRODUCT:
+            return None
+        axes = range(len(fold.shape))
+        first, second = ({axis for axis in axes if f"i{axis}" in names_in(factor)} for factor in term.arguments)
+        # Neighbouring threads take neighbouring columns, so the columns should hold the result's last axis.
+        swapped = max(first - second, default=-1) > max(second - first, default=-1)
+        rows, columns = (second - first, first - second) if swapped else (first - second, second - first)
+        batch = tuple(axis for axis in axes if axis not in rows | columns)
+        product = Product(fold, batch, tuple(sorted(rows)), tuple(sorted(columns)), swapped)
+        return product if min(product.rows, product.columns) >= NARROWEST else None
+
+    @property
+    def batches(self) -> int:
+        return math.prod(self._sizes(self.batch_axes))
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self._sizes(self.row_axes))
+
+    @property
+    def columns(self) -> int:
+        return math.prod(self._sizes(self.column_axes))
+
+    @property
+    def tile(self) -> tuple[int, int]:
+        """Large tiles load less for each multiplication, but only pay if they are full and there are many."""
+        rows, columns = (
+            2 * TILE if size >= 8 * TILE or size % (2 * TILE) == 0 else TILE for size in (self.rows, self.columns)
+        )
+        plenty = self.fold.size * self.fold.length >= 2**30
+        return (rows, columns) if plenty else (TILE, TILE)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return math.ceil(self.rows / self.tile[0]), math.ceil(self.columns / self.tile[1])
+
+    @property
+    def workgroups(self) -> int:
+        return self.batches * math.prod(self.grid)
+
+    def at(self, batch: Index, row: Index, column: Index) -> Indices:
+        indices: dict[int, Index] = {}
+        for axes, position in ((self.batch_axes, batch), (self.row_axes, row), (self.column_axes, column)):
+            indices |= zip(axes, unflatten(position, self._sizes(axes)), strict=True)
+        return tuple(indices[axis] for axis in range(len(self.fold.shape)))
+
+    def factor(self, is_left: bool, batch: Index, line: Index, k: Index) -> Expression:
+        """An element of the left or right matrix. `line` is its row or its column, respectively."""
+        at = self.at(batch, line, ZERO) if is_left else self.at(batch, ZERO, line)
+        term = self.fold.term(at, unflatten(k, self.fold.over))
+        assert isinstance(term, Code)
+        return term.arguments[is_left == self.swapped]
+
+    def _sizes(self, axes: Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.fold.shape[axis] for axis in axes)

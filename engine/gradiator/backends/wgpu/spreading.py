@@ -1,0 +1,138 @@
+"""How a stage's work is shared among threads, chosen by a rough model of a large GPU.
+
+The model looks at shapes only, never at a clock, so the order of every sum is the same from run to run.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gradiator.backends.wgpu.index import Index
+from gradiator.backends.wgpu.loops import Fold
+from gradiator.backends.wgpu.reads import names_in
+from gradiator.backends.wgpu.stages import Stage
+from gradiator.graph import Shape
+
+CORES = 128
+THREADS_A_CORE = 1024
+WARP = 32  # threads that move in step, and also the words in a cache line
+
+# In nanoseconds.
+DISPATCH = 2500
+LATENCY = 250  # from asking for memory to having it
+LINE = 1.0  # for a core to fetch one cache line
+OPERATION = 0.2  # for a warp
+
+LOADS_IN_FLIGHT = 32
+MOST_TRIPS = 16_000  # llvmpipe silently ends a thread's loops after 65,535 trips in all
+MOST_PARTIALS = 1024  # words of workgroup memory for adding up lanes
+
+
+@dataclass(frozen=True)
+class Spread:
+    block: Shape  # a thread works out this many elements along each axis, sharing their loads
+    lanes: int  # threads that share one block's terms
+    lanes_adjacent: bool  # whether neighbouring threads take neighbouring terms, or neighbouring elements
+    unroll: int  # terms in one trip of the loop, for each lane
+    trips: int
+    nanoseconds: float
+
+
+class Load(NamedTuple):
+    """One of the loads in a fold's term."""
+
+    axes: frozenset[int]  # the result's axes that it depends on
+    element_stride: int
+    term_stride: int
+
+
+def split_terms(fold: Fold) -> tuple[Shape, Shape]:
+    """(looped over, written out). Short inner axes, such as a filter's taps, are written out."""
+    cut = next(cut for cut in range(1, len(fold.over) + 1) if math.prod(fold.over[cut:]) <= 25)
+    return fold.over[:cut], fold.over[cut:]
+
+
+def stride(position: Index, prefix: str, shape: Shape) -> int:
+    """Roughly how far a load moves when the last variable of that name, with a choice, goes up by one."""
+    name = next((f"{prefix}{axis}" for axis in reversed(range(len(shape))) if shape[axis] > 1), "")
+    steps = [abs(factor) for term, factor in position.factors.items() if name in names_in(Index(0, {term: 1}))]
+    return min(steps, default=0)
+
+
+class Spreader:
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._fold = stage, stage.fold
+        self._shape = stage.members[0].shape
+        self._looped, written_out = split_terms(self._fold) if self._fold else ((), ())
+        self._taps = math.prod(written_out)
+        self._loads = [self._load(access.position) for access in stage.accesses if access.reader is self._fold]
+        self._epilogue = LINE * (len(stage.accesses) - len(self._loads) + 1) + OPERATION * 4 * len(stage.members)
+        self._known: dict[tuple[int | None, int], Spread] = {}
+
+    def best(self, rows: int | None, threads: int) -> Spread:
+        """With `rows`, each of that many workgroups takes an equal run of the elements."""
+        if (rows, threads) not in self._known:
+            self._known[rows, threads] = min(self._options(rows, threads), key=lambda each: each.nanoseconds)
+        return self._known[rows, threads]
+
+    def _load(self, position: Index) -> Load:
+        names = names_in(position)
+        axes = frozenset(axis for axis in range(len(self._shape)) if f"i{axis}" in names)
+        return Load(axes, stride(position, "i", self._shape), stride(position, "k", self._looped))
+
+    def _options(self, rows: int | None, threads: int) -> Iterator[Spread]:
+        for block in self._blocks(rows or 1):
+            yield self._timed(block, 1, False, rows, threads)
+            for lanes in (2**power for power in range(1, 11)):
+                fits = lanes <= threads and threads * math.prod(block) <= MOST_PARTIALS
+                if fits and lanes < 2 * math.prod(self._looped):
+                    yield self._timed(block, lanes, True, rows, threads)
+                    yield self._timed(block, lanes, False, rows, threads)
+
+    def _blocks(self, rows: int) -> list[Shape]:
+        """An axis is worth blocking if some load does not depend on it. A block must not straddle two rows."""
+        choices: list[list[tuple[int, int]]] = []
+        for load in self._loads[:2] if len(self._loads) > 1 else []:
+            free = [axis for axis in range(len(self._shape)) if axis not in load.axes]
+            whole = [axis for axis in free if math.prod(self._shape[:axis]) % rows == 0]
+            choices.append([(0, 1), *((a, by) for a in whole[-2:] for by in (2, 3, 4, 8) if self._shape[a] % by == 0)])
+        blocks = []
+        for chosen in itertools.product(*choices):
+            sizes = {axis: by for axis, by in chosen if by > 1}
+            blocks.append(tuple(sizes.get(axis, 1) for axis in range(len(self._shape))))
+        return [block for block in dict.fromkeys(blocks) if math.prod(block) * self._taps <= 200]
+
+    def _timed(self, block: Shape, lanes: int, adjacent: bool, rows: int | None, threads: int) -> Spread:
+        elements = math.prod(block)
+        workers = self._stage.size // elements * lanes
+        groups = rows or math.ceil(workers / threads)
+        rounds = math.ceil(workers / groups / threads)
+        waves = math.ceil(groups * threads / (CORES * THREADS_A_CORE))
+        terms = math.ceil(math.prod(self._looped) / lanes) if self._fold else 0
+
+        along_terms = min(lanes, WARP) if adjacent else max(WARP * lanes // threads, 1)
+        loads = lines = 0
+        for load in self._loads:
+            copies = math.prod(block[axis] for axis in load.axes) * self._taps
+            loads += copies
+            lines += copies * _lines(along_terms, load.term_stride) * _lines(WARP // along_terms, load.element_stride)
+        most = max(min(LOADS_IN_FLIGHT // max(loads, 1), 16, terms), 1)
+        unroll = next((count for count in range(most, most // 2, -1) if terms % count == 0), most)
+        trips = math.ceil(terms / unroll)
+
+        adding_up = elements * min(lanes, 2 * math.sqrt(lanes) + 16) * 4 + 100 if lanes > 1 else 0
+        waiting = rounds * waves * ((trips * math.ceil(loads * unroll / LOADS_IN_FLIGHT / 2) + 1) * LATENCY + adding_up)
+        each_warp = terms * (lines * LINE + elements * self._taps * OPERATION) + elements * self._epilogue
+        warps = groups * math.ceil(workers / groups / WARP)
+        busy = warps * each_warp / min(groups, CORES)
+        too_long = 1e12 * (trips * rounds > MOST_TRIPS)
+        return Spread(block, lanes, adjacent, unroll, trips, waiting + busy + too_long)
+
+
+def _lines(threads: int, stride: int) -> int:
+    """Cache lines touched by that many threads, reading `stride` words apart."""
+    return min(threads, math.ceil(threads * stride / WARP)) if stride else 1
