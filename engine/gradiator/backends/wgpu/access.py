@@ -36,7 +36,7 @@ class ChainAccess:
 
     def finish(self, stage: Stage, elements: Mapping[Indices, str], scope: Scope) -> list[str]:
         """The lines that work out a stage's members and store them, given its fold's totals if it has one."""
-        stores = []
+        stores, addresses = [], self._layout.addresses
         for at, total in elements.items():
             position = flatten(at, stage.members[0].shape)
             values: dict[Tensor, str] = {stage.fold: total} if stage.fold else {}
@@ -45,9 +45,9 @@ class ChainAccess:
                 assert isinstance(member, Map | Fold)
                 values[member] = scope.value(member.element(unflatten(position, member.shape)))
             targets = [(each, self._local_word(each, position, scope)) for each in values if each in self._local]
-            for key, tensor in [*((each, each) for each in values), *((each, each.tensor) for each in stage.writes)]:
-                if address := self._layout.addresses.get(key):
-                    targets.append((tensor, self._word(address, position, scope)))
+            addressed = [(each, addresses[each]) for each in values if each in addresses]
+            addressed += [(write.tensor, addresses[write]) for write in stage.writes]
+            targets += [(tensor, self._word(address, position, scope)) for tensor, address in addressed]
             stores += [f"{word} = {TO_WORD[tensor.dtype].format(values[tensor])};" for tensor, word in targets]
         return [*scope.lines, *stores]  # stores last: an update reads the very word that it overwrites
 

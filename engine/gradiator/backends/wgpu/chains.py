@@ -89,7 +89,10 @@ def _joined(hosts: list[Chain], last: Chain, limits: Limits) -> Chain | None:
 def _independent_rows(access: Access) -> int:
     """The most equal rows that both tensors can be cut into, such that each row reads only its own."""
     reader, tensor = access.reader, access.tensor
-    leading = {*itertools.accumulate(reader.shape, operator.mul), *itertools.accumulate(tensor.shape, operator.mul)}
+    leading: set[int] = {
+        *itertools.accumulate(reader.shape, operator.mul),
+        *itertools.accumulate(tensor.shape, operator.mul),
+    }
     for rows in sorted(leading, reverse=True):
         divides = reader.size % rows == tensor.size % rows == 0
         if divides and access.position // (tensor.size // rows) == access.own_position // (reader.size // rows):

@@ -165,9 +165,10 @@ def sum_over(shape: Shape, over: Shape, term: Callable[[Indices, Indices], Expre
 def first_peak(values: Fold, peaks: Tensor) -> Fold:
     """For each element of a fold, the position of the first term that equals its peak."""
     is_peak = "({0} == {1}) | is_nan({0})" if values.dtype == FLOAT else "{0} == {1}"
+    term, over, last = values.term, values.over, values.length - 1  # as they are now, before any split
 
     def position(at: Indices, k: Indices) -> Expression:
-        found = code(is_peak, values.term(at, k), peaks[at])
-        return choose(found, code("i32({0})", flatten(k, values.over)), literal(values.length - 1, INT))
+        found = code(is_peak, term(at, k), peaks[at])
+        return choose(found, code("i32({0})", flatten(k, over)), literal(last, INT))
 
-    return Fold(values.shape, INT, values.over, position, smallest(INT))
+    return Fold(values.shape, INT, over, position, smallest(INT))
