@@ -49,13 +49,13 @@ class Experiment(Spec):
         label="Layers",
         doc="The network, from input to output.",
     )
-    init = param.Selector(
+    init: param.Selector[str] = param.Selector(
         default="default",
         objects=list(nn.init.SCHEMES),
         label="Initialisation",
         doc="How the starting weights are drawn: too small and signals fade, too large and they blow up.",
     )
-    loss = param.Selector(
+    loss: param.Selector[str] = param.Selector(
         default="auto",
         objects=["auto", *LOSSES],
         label="Loss",

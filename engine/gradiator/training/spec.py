@@ -12,6 +12,8 @@ from typing import Any, ClassVar, Self
 
 import param
 
+_UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff"
+
 
 class ExperimentError(ValueError):
     """An experiment cannot be read or started. The message names the setting or the layer at fault."""
@@ -19,6 +21,9 @@ class ExperimentError(ValueError):
 
 class Spec(param.Parameterized):
     words_for_none: ClassVar[Mapping[str, str]] = {}  # TOML has no way to write None
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)  # type: ignore[no-untyped-call]
 
     @classmethod
     def fields(cls) -> list[str]:
@@ -70,13 +75,13 @@ class Spec(param.Parameterized):
 
 
 class Text(param.String):  # type: ignore[type-arg]
-    """A string with a limit on its length."""
+    """A string of limited length, without the control characters that a terminal would obey."""
 
     __slots__ = ["longest"]
 
     def __init__(self, default: str, *, longest: int, label: str, doc: str) -> None:
         self.longest = longest
-        super().__init__(default=default, regex=rf"(?s).{{0,{longest}}}\Z", label=label, doc=doc)
+        super().__init__(default=default, regex=rf"[^{_UNPRINTABLE}]{{0,{longest}}}\Z", label=label, doc=doc)
 
 
 def as_table(plain: Any, where: str) -> Mapping[str, Any]:
@@ -100,13 +105,15 @@ def shown(value: Any) -> str:
 
 
 def _advice(wrong: Any, choices: list[str]) -> str:
+    if not choices:
+        return "There are none for this kind."
     close = difflib.get_close_matches(wrong[:40], choices, n=1) if isinstance(wrong, str) else []
     return (f"Did you mean {close[0]!r}? " if close else "") + f"Choose from: {', '.join(choices)}."
 
 
 def _allowed(declared: Any) -> str:
     if isinstance(declared, Text):
-        return f"text of at most {declared.longest:,} characters"
+        return f"text of at most {declared.longest:,} printable characters"
     if isinstance(declared, param.Boolean):
         return "true or false"
     (low, high), (from_low, to_high) = declared.bounds, declared.inclusive_bounds

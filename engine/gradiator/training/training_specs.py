@@ -23,7 +23,7 @@ def _share_kept(default: float, label: str, doc: str) -> param.Number[float]:
 
 
 class DataSpec(Spec):
-    source = param.Selector(
+    source: param.Selector[str] = param.Selector(
         default="mnist",
         objects={title: name for name, title in builtin.DATASETS.items()},
         label="Dataset",
@@ -62,7 +62,7 @@ class OptimizerSpec(Spec):
         "AdamW": ("beta1", "beta2", "eps"),
     }
 
-    kind = param.Selector(
+    kind: param.Selector[str] = param.Selector(
         default="Adam",
         objects=list(OPTIMIZERS),
         label="Optimizer",
@@ -118,7 +118,7 @@ class OptimizerSpec(Spec):
 
 
 class ScheduleSpec(Spec):
-    kind = param.Selector(
+    kind: param.Selector[str] = param.Selector(
         default="constant",
         objects=list(SCHEDULES),
         label="Schedule",

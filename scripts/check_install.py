@@ -1,0 +1,72 @@
+"""Install the last commit as a user would, from a wheel and from a git URL, and use it outside the checkout.
+
+Run it with `make check-install`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+import urllib.request
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def output_of(*command: str | Path, cwd: Path) -> str:
+    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def check_files(clone: Path, site_packages: Path) -> None:
+    """Catches a sub-package, or a kind of data file, that pyproject.toml does not list."""
+    folders = tomllib.loads((clone / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"]
+    missing = [
+        f"{folder}/{file}"
+        for package, folder in folders.items()
+        for file in output_of("git", "ls-files", cwd=clone / folder).splitlines()
+        if not site_packages.joinpath(*package.split("."), file).is_file()
+    ]
+    if missing:
+        sys.exit(f"Not installed, so add them under [tool.setuptools] in pyproject.toml: {', '.join(missing)}")
+
+
+def check_serves(gradiator: Path, cwd: Path) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen([gradiator, "--no-browser", "--port", str(port)], cwd=cwd) as server:
+        try:
+            deadline = time.monotonic() + 90
+            while server.poll() is None and time.monotonic() < deadline:
+                with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.2)
+            page = direct.open(f"http://localhost:{port}/", timeout=60).read().decode()
+        finally:
+            server.terminate()
+    if "Gradiator" not in page:
+        sys.exit("The installed server answers, but not with the dashboard.")
+
+
+def main(uv: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch, clone = Path(name), Path(name, "clone")
+        output_of("git", "clone", "--quiet", ROOT, clone, cwd=scratch)
+        output_of(uv, "build", "--quiet", "--out-dir", scratch, cwd=clone)
+        for kind, source in {"wheel": next(scratch.glob("*.whl")), "git": f"git+{clone.as_uri()}"}.items():
+            environment = scratch / kind
+            output_of(uv, "venv", "--quiet", "--python", sys.executable, environment, cwd=scratch)
+            output_of(uv, "pip", "install", "--quiet", "--python", environment, source, cwd=scratch)
+            check_files(clone, next(environment.glob("lib/*/site-packages")))
+            print(output_of(environment / "bin/gradiator", "train", "mnist-cnn", "--steps", "50", cwd=scratch))
+            check_serves(environment / "bin/gradiator", scratch)
+            print(f"The {kind} install holds every file, trains and serves.", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute())
