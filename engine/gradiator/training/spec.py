@@ -56,6 +56,10 @@ class Spec(param.Parameterized):
                 raise ExperimentError(f"{where}{name} has no effect on {shown(choice)}. Remove it.")
         return spec
 
+    def change(self, name: str, value: Any) -> None:
+        """Set one setting from a form. If the value is refused, the error calls the setting by its label."""
+        self._read(name, value, type(self).param[name].label)
+
     def _read(self, name: str, value: Any, where: str) -> None:
         declared = type(self).param[name]
         word = self.words_for_none.get(name)
@@ -81,7 +85,7 @@ class Text(param.String):  # type: ignore[type-arg]
 
     def __init__(self, default: str, *, longest: int, label: str, doc: str) -> None:
         self.longest = longest
-        super().__init__(default=default, regex=rf"[^{_UNPRINTABLE}]{{0,{longest}}}\Z", label=label, doc=doc)
+        super().__init__(default=default, regex=rf"\A[^{_UNPRINTABLE}]{{0,{longest}}}\Z", label=label, doc=doc)
 
 
 def as_table(plain: Any, where: str) -> Mapping[str, Any]:
