@@ -9,10 +9,9 @@ from typing import Any
 import panel as pn
 import param
 from bokeh.document import Document
-from panel.custom import JSComponent
 
 from gradiator_app.views.slot import Slot
-from gradiator_app.widgets import static
+from gradiator_app.widgets import Control, static
 from gradiator_app.workbench import Workbench
 
 TICK_MILLISECONDS = 25  # how soon the page can notice a pause
@@ -20,10 +19,10 @@ FRAME_SECONDS = 0.065  # the least time between frames
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
 
 
-class Pulse(JSComponent):
+class Pulse(Control):
     """Counts the frames sent, and hears from the browser which of them it has painted."""
 
-    frame = param.Integer()
+    frame = param.Integer(default=0)
     painted = -MOST_UNPAINTED  # nothing is sent until the page is up
 
     _esm = static("pulse.js")
@@ -36,7 +35,7 @@ class Pulse(JSComponent):
 class FrameLoop:
     def __init__(self, workbench: Workbench, visible: Callable[[], Sequence[Slot]]) -> None:
         self.workbench, self.visible = workbench, visible
-        self.pulse = Pulse(width=0, height=0, margin=0)
+        self.pulse = Pulse()
         self._next_frame = 0.0
         self._was_connected = False
 
@@ -66,7 +65,7 @@ class FrameLoop:
         except Exception as error:  # raised by a view that watches the status
             self.workbench.report(error)
         for slot in self.visible():
-            slot.show()
+            slot.draw()
         self.pulse.frame += 1
 
     def _tick_if_watched(self, document: Document) -> None:

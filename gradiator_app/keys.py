@@ -6,12 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import param
-from panel.custom import JSComponent
 
-from gradiator_app.widgets import static
+from gradiator_app.widgets import Control, static
 
 
-class Keys(JSComponent):
+class Keys(Control):
     """Calls an action for each press of its key, which is named as in JavaScript's `KeyboardEvent.key`."""
 
     keys = param.List()
@@ -19,9 +18,9 @@ class Keys(JSComponent):
     _esm = static("keys.js")
 
     def __init__(self, actions: Mapping[str, Callable[[], object]]) -> None:
-        super().__init__(keys=list(actions), width=0, height=0, margin=0)
+        super().__init__(keys=list(actions))
         self._actions = actions
 
-    def _handle_msg(self, data: Any) -> None:
+    def receive(self, data: Any) -> None:
         if data in self.keys:
             self._actions[data]()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
 
 import panel as pn
 import panel_material_ui as pmui
@@ -14,8 +16,10 @@ from gradiator_app.frames import FrameLoop
 from gradiator_app.keys import Keys
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.controls import Controls
+from gradiator_app.views.curves import Curves
+from gradiator_app.views.header import Header
 from gradiator_app.views.inspector import Inspector
-from gradiator_app.views.slot import FILL
+from gradiator_app.views.notices import Notices
 from gradiator_app.views.tabs import Tabs
 from gradiator_app.workbench import Workbench
 
@@ -26,30 +30,72 @@ TABS: list[Callable[[Workbench], LiveView]] = []
 SIDEBAR: list[Callable[[Workbench], Viewer]] = []
 
 GAP = {"gap": "8px"}
+CURVES_PLACE = {"flex": "0 0 max(28vh, 180px)", "margin-bottom": "8px"}
+HEADER_HEIGHT = "calc(3.2 * var(--gradiator-font-size))"
 
 
 def build(workbench: Workbench) -> tuple[pmui.Page, FrameLoop]:
+    """The page, and the loop that keeps it up to date once it is attached to a document."""
     controls = Controls(workbench)
     tabs = Tabs(workbench, [view(workbench) for view in TABS])
     frames = FrameLoop(workbench, tabs.visible)
-    keys = Keys({" ": controls.play_or_pause, "ArrowRight": controls.step, "PageDown": controls.step})
+    keys = Keys(
+        {
+            " ": controls.play_or_pause,
+            "ArrowRight": controls.step,
+            "PageDown": controls.step,
+            "Escape": lambda: workbench.param.update({"inspection" if workbench.inspection else "filled": None}),
+        }
+    )
+    rows = [controls, Notices(workbench), _body(workbench, tabs)]
+    main = pn.Column(*rows, sizing_mode="stretch_both", styles=theme.SHRINK | GAP | {"padding": "8px 8px 0"})
+    return _themed_page(workbench, header=[Header(workbench), keys, frames.pulse], main=[main]), frames
+
+
+def _body(workbench: Workbench, tabs: Tabs) -> pn.Row:
+    curves = Curves(workbench)
     sidebar = pn.Column(
         *(part(workbench) for part in SIDEBAR),
         sizing_mode="stretch_height",
         styles=theme.CARD | {"flex": "0 0 max(310px, 20vw)", "overflow": "hidden auto"},
     )
-    body = pn.Row(sidebar, tabs, Inspector(workbench), sizing_mode="stretch_both", styles=FILL | GAP)
-    main = pn.Column(controls, body, sizing_mode="stretch_both", styles=FILL | GAP | {"padding": "8px"})
+    lower = pn.Row(tabs, Inspector(workbench), sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
+    views = pn.Column(curves, lower, sizing_mode="stretch_both", styles=theme.SHRINK)
+
+    def arrange(*_: object) -> None:
+        everything = workbench.filled is None
+        sidebar.visible, lower.visible = everything, workbench.shows(tabs)
+        for chart in curves.charts:
+            chart.layout.visible = workbench.shows(chart)
+        curves.layout.visible = any(chart.layout.visible for chart in curves.charts)
+        curves.layout.styles = theme.CARD | (CURVES_PLACE if everything else {})
+
+    workbench.param.watch(arrange, "filled")
+    arrange()
+    return pn.Row(sidebar, views, sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
+
+
+def _themed_page(workbench: Workbench, **areas: object) -> pmui.Page:
     page = pmui.Page(
-        main=[main],
-        header=[keys, frames.pulse],
-        title="Gradiator",
+        **areas,
+        meta_title="Gradiator",
+        favicon=Path(str(files("gradiator_app.static") / "icon.svg")),
         theme_config=theme.material(),
         busy_indicator=None,
-        sx={"--font-size": theme.FONT_SIZE},
+        sx={
+            "--gradiator-font-size": theme.FONT_SIZE,
+            "& .MuiToolbar-root": {"minHeight": HEADER_HEIGHT, "height": HEADER_HEIGHT, "px": 1},
+            "& .MuiToolbar-root > .MuiBox-root": {"minWidth": 0},
+            "& .header.MuiAppBar-root": {
+                "background": "var(--mui-palette-background-paper)",
+                "color": "text.secondary",
+                "boxShadow": "0 1px var(--mui-palette-divider)",
+            },
+            "& .main": {"bgcolor": "background.default"},
+        },
     )
     with edit_readonly(page):
         page.busy = False  # its link to the process-wide busy flag would keep every page alive
     workbench.dark = page.dark_theme
     page.param.watch(lambda change: workbench.param.update(dark=change.new), "dark_theme")
-    return page, frames
+    return page

@@ -37,16 +37,14 @@ DIVERGING = palettes.interp_palette(palettes.RdBu11, 255)  # blue below zero, ne
 SEQUENTIAL = palettes.Viridis256
 
 FONT = "Roboto, system-ui, sans-serif"
-FONT_SIZE = "clamp(14px, 1vw, 22px)"  # grows with the window, for a projector
+FONT_SIZE = "clamp(15px, 1vw, 24px)"  # grows with the window, for a projector
 
-# The look of a box on the page, for a layout's `styles`.
-CARD = {
+# For a layout's `styles`: to take the room that is left, however large its content; and to look like a card.
+SHRINK = {"min-width": "0", "min-height": "0", "overflow": "hidden"}
+CARD = SHRINK | {
     "background": "var(--mui-palette-background-paper)",
     "border": "1px solid var(--mui-palette-divider)",
     "border-radius": "10px",
-    "overflow": "hidden",
-    "min-width": "0",
-    "min-height": "0",
 }
 
 
@@ -56,9 +54,14 @@ def colours(dark: bool) -> Colours:
 
 def figure(workbench: Workbench, **options: Any) -> plotting.figure:
     """A figure that fills its place, with no toolbar. Its axes, title, legend and colour bar follow the theme."""
-    defaults = {"sizing_mode": "stretch_both", "tools": "", "toolbar_location": None, "outline_line_color": None}
+    defaults: dict[str, Any] = {
+        "sizing_mode": "stretch_both",
+        "tools": "",
+        "toolbar_location": None,
+        "outline_line_color": None,
+    }
     plot = plotting.figure(**defaults | options)
-    plot.styles = {"font-size": FONT_SIZE}  # the Material page sizes a plot's text in proportion to this
+    plot.styles = SHRINK | {"font-size": FONT_SIZE}  # the Material page sizes a plot's text in proportion to this
     return paint(workbench, plot, background_fill_color="surface", border_fill_color="surface")
 
 

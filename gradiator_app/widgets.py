@@ -10,6 +10,7 @@ from collections.abc import Callable
 from importlib.resources import files
 from typing import Any, ClassVar
 
+import panel as pn
 import param
 from panel.custom import JSComponent
 
@@ -26,6 +27,14 @@ class Control(JSComponent):
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**{"margin": 0, "align": "center"} | params)
+
+    def receive(self, data: Any) -> None:
+        """Act on what the browser sent."""
+
+    def _handle_msg(self, data: Any) -> None:
+        # Held changes are sent at once and others later, so a mix of the two could arrive out of order.
+        with pn.io.hold():
+            self.receive(data)
 
 
 class Text(Control):
@@ -55,7 +64,7 @@ class Button(Control):
         super().__init__(**params)
         self._on_click = on_click
 
-    def _handle_msg(self, data: Any) -> None:
+    def receive(self, data: Any) -> None:
         self._on_click()
 
 
@@ -70,7 +79,7 @@ class Choice(Control):
         super().__init__(**params)
         self._on_pick = on_pick
 
-    def _handle_msg(self, data: Any) -> None:
+    def receive(self, data: Any) -> None:
         if any(data == value for value, _ in self.options):
             self.value = data
             self._on_pick(data)

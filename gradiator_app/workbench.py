@@ -27,15 +27,19 @@ class Inspection(NamedTuple):
 class Workbench(param.Parameterized):
     """There is always a run: a new one replaces the old only once it is ready."""
 
-    trainer: Trainer = param.Parameter(doc="Takes the commands for the current run.")
-    status: Status = param.Parameter(doc="The trainer's latest status, set at most once a frame.")
-    experiment: Experiment | None = param.Parameter(doc="What the current run was made from. Clone it to edit it.")
-    starting: bool = param.Boolean(doc="Whether a new run is being prepared.")
-    speed: float | None = param.Number(None, allow_None=True, doc="Batches a second, or None for no limit.")
-    dark: bool = param.Boolean(doc="Whether the page has its dark theme.")
-    filled: object = param.Parameter(doc="The view that fills the window, if any.")
-    problem: str = param.String(doc="A failure that the page shows until it is dismissed.")
-    inspection: Inspection | None = param.Parameter(doc="What the inspector shows, or None while it is closed.")
+    trainer: param.Parameter[Trainer] = param.Parameter(doc="Takes the commands for the current run.")
+    status: param.Parameter[Status] = param.Parameter(doc="The trainer's latest status, set at most once a frame.")
+    experiment: param.Parameter[Experiment | None] = param.Parameter(
+        doc="What the current run was made from. Clone it to edit it."
+    )
+    starting = param.Boolean(doc="Whether a new run is being prepared.")
+    speed = param.Number(None, allow_None=True, doc="Batches a second, or None for no limit.")
+    dark = param.Boolean(doc="Whether the page has its dark theme.")
+    filled: param.Parameter[object] = param.Parameter(doc="The view that fills the window, if any.")
+    problem = param.String(doc="A failure that the page shows until it is dismissed.")
+    inspection: param.Parameter[Inspection | None] = param.Parameter(
+        doc="What the inspector shows, or None while it is closed."
+    )
 
     def __init__(self, trainer: Trainer, **params: Any) -> None:
         status = trainer.status
@@ -50,6 +54,14 @@ class Workbench(param.Parameterized):
         self._cancel_start()
         self._next = _starter.submit(trainer_for, experiment.clone())
         self.param.update(starting=True, problem="")
+
+    def reset(self) -> None:
+        """Go back to batch 0 of a new run with the same seed, and the end that the experiment planned."""
+        self.trainer.reset()
+        self.trainer.ask(Run.record_validation)
+        if self.experiment:
+            self.trainer.set_end(**self.experiment.end())
+        self.param.update(problem="", inspection=None)
 
     def report(self, message: str | Exception) -> None:
         """Show a failure on the page, as plain text."""
@@ -102,7 +114,9 @@ class Workbench(param.Parameterized):
 
 
 def trainer_for(experiment: Experiment) -> Trainer:
-    return experiment.trainer(experiment.start())
+    run = experiment.start()
+    run.record_validation()  # so that the curves begin with the untrained network's scores
+    return experiment.trainer(run)
 
 
 def number(value: float) -> str:

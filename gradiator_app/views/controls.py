@@ -26,9 +26,9 @@ class Controls(pn.viewable.Viewer):
         super().__init__()
         self.workbench = workbench
         self._reset = Button(
-            self.reset, label="Reset", icon="replay", hint="Start again from batch 0, with the same seed."
+            workbench.reset, label="Reset", icon="replay", hint="Start again from batch 0, with the same seed."
         )
-        self._play = Button(self.play_or_pause, look="primary")
+        self._play = Button(self._press_play, look="primary")
         self._step = Button(self.step, label="Step", icon="skip_next", hint="Train on one batch (→ or Page Down).")
         self._epoch = Button(
             lambda: workbench.trainer.step_epoch(),
@@ -70,9 +70,10 @@ class Controls(pn.viewable.Viewer):
     def step(self) -> None:
         self.workbench.trainer.step()
 
-    def reset(self) -> None:
-        self.workbench.trainer.reset()
-        self.workbench.param.update(problem="", inspection=None)
+    def _press_play(self) -> None:
+        """Do what the button says, even if the run has just paused by itself."""
+        trainer = self.workbench.trainer
+        (trainer.pause if self._play.label == "Pause" else trainer.play)()
 
     def _draw(self, *_: object) -> None:
         status, starting = self.workbench.status, self.workbench.starting

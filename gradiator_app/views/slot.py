@@ -9,13 +9,12 @@ from typing import Any
 import panel as pn
 
 from gradiator import Run
+from gradiator_app import theme
 from gradiator_app.views.base import LiveView
 from gradiator_app.widgets import Text
 from gradiator_app.workbench import Workbench
 
 log = logging.getLogger(__name__)
-
-FILL = {"min-width": "0", "min-height": "0", "overflow": "hidden"}
 
 
 class Slot(pn.viewable.Viewer):
@@ -23,7 +22,7 @@ class Slot(pn.viewable.Viewer):
         super().__init__()
         self.workbench, self.view = workbench, view
         self.failure = Text(look="wrap bad", role="alert", margin=16, visible=False, sizing_mode="stretch_width")
-        self.layout = pn.Column(self.failure, view, sizing_mode="stretch_both", styles=FILL)
+        self.layout = pn.Column(self.failure, view, sizing_mode="stretch_both", styles=theme.SHRINK)
         self._asked: object = None
         self._request: Future[tuple[Run, Any]] | None = None
 
@@ -49,7 +48,7 @@ class Slot(pn.viewable.Viewer):
             self._asked = None
             self._fail(error)
 
-    def show(self) -> None:
+    def draw(self) -> None:
         """Draw the answer, if it has come."""
         if self._request is None or not self._request.done():
             return
@@ -59,7 +58,7 @@ class Slot(pn.viewable.Viewer):
             if run is not self.workbench.status.run:  # the view must never mix two runs
                 self._asked = None
                 return
-            self.view.show(answer)
+            self.view.draw(answer)
         except Exception as error:
             self._fail(error)
         else:

@@ -11,7 +11,7 @@ import param
 from gradiator_app import theme
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.fill import fill_button
-from gradiator_app.views.slot import FILL, Slot
+from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Button
 from gradiator_app.workbench import Workbench
 
@@ -34,7 +34,7 @@ class Tabs(pn.viewable.Viewer):
             sizing_mode="stretch_width",
             styles={"padding": "0 6px", "border-bottom": theme.CARD["border"]},
         )
-        self._body = pn.Column(sizing_mode="stretch_both", styles=FILL)
+        self._body = pn.Column(sizing_mode="stretch_both", styles=theme.SHRINK)
         self.layout = pn.Column(strip, self._body, sizing_mode="stretch_both", styles=theme.CARD)
         self._open()
 

@@ -23,7 +23,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from gradiator import Experiment, Trainer
 from gradiator_app import server as serving
 from gradiator_app import session
-from gradiator_app.workbench import Workbench
+from gradiator_app.workbench import Workbench, trainer_for
 
 PATIENCE = 30  # seconds; only a failing test waits this long
 expect.set_options(timeout=PATIENCE * 1000)
@@ -115,7 +115,7 @@ def open_dashboard(server_url, visit, monkeypatch, caplog):
     def open_dashboard(start=None, size=(1366, 768), dark=False):
         start = Experiment.load(start) if isinstance(start, str) else start
         if isinstance(start, Experiment):
-            start = start.trainer(start.start())
+            start = trainer_for(start)
         workbench = Workbench(start) if isinstance(start, Trainer) else usual()
         monkeypatch.setattr(session, "first_workbench", lambda: workbench)
         page = visit(server_url + ("?theme=dark" if dark else ""), size)

@@ -1,0 +1,87 @@
+"""Turning a recorded series of any length into the few points that a plot can show."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gradiator.graph import Array
+
+MOST_POINTS = 1024
+
+
+class Meaning(NamedTuple):
+    title: str
+    explanation: str
+    unit: str = ""
+    factor: float = 1.0  # from what is recorded to that unit
+
+
+MEANINGS = {
+    "loss": Meaning("Loss", "How wrong the network is. Training tries to make this small."),
+    "accuracy": Meaning("Accuracy", "The share of samples that the network puts in the right class.", "%", 100),
+    "lr": Meaning("Learning rate", "How far each update moves the weights, after the schedule."),
+    "seconds": Meaning("Time per batch", "How long the device took over each batch.", " ms", 1000),
+    "grad_norm": Meaning("Gradient norm", "The length of all the gradients together, before clipping."),
+    "clipped_norm": Meaning("Clipped norm", "The length of all the gradients together, after clipping."),
+}
+
+
+def meaning(name: str) -> Meaning:
+    return MEANINGS.get(name) or Meaning(name, "A term that this run records for each batch.")
+
+
+def extremes(values: Array, start: int, stop: int) -> Array:
+    """Places in values[start:stop] to draw: its ends, and the lowest and highest of each stretch, so no spike is lost.
+
+    Stretches begin at multiples of a power of two, which keeps the line still while the series grows.
+    """
+    if stop - start <= MOST_POINTS:
+        return np.arange(start, stop)
+    size = 2 ** math.ceil(math.log2(2 * (stop - start) / MOST_POINTS))
+    first, last = -(-start // size) * size, stop // size * size
+    places = [np.array([start, stop - 1])]
+    for begin, end, length in ((start, first, first - start), (first, last, size), (last, stop, stop - last)):
+        if length:
+            stretches, offsets = values[begin:end].reshape(-1, length), np.arange(begin, end, length)
+            places += [offsets + stretches.argmin(axis=1), offsets + stretches.argmax(axis=1)]
+    return np.unique(np.concatenate(places))
+
+
+def trailing_mean(values: Array, places: Array, window: int) -> Array:
+    """At each place, the mean of the last `window` values up to it. Gaps (NaN) are left out, and stay gaps."""
+    if window == 1 or not len(places):
+        return values[places].astype(float)
+    # Summing between the windows' edges reads the series once, however wide the window is.
+    edges, which = np.unique([np.maximum(places + 1 - window, 0), places + 1], return_inverse=True)
+    part, cuts = values[edges[0] : edges[-1]], edges[:-1] - edges[0]
+    known = ~np.isnan(part)
+
+    def over_windows(each: Array) -> Array:
+        before, through = np.append(0, np.add.reduceat(each, cuts, dtype=float).cumsum())[which.reshape(2, -1)]
+        return np.asarray(through - before)
+
+    means = over_windows(np.where(known, part, 0)) / np.maximum(over_windows(known), 1)
+    return np.where(np.isnan(values[places]), np.nan, means)
+
+
+def round_up(value: float, steps: tuple[float, ...] = (1, 2, 5)) -> float:
+    """The first of 1, 2, 5, 10, 20 and so on that is at least a positive value."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return next(step * power for step in (*steps, 10, 20) if step * power >= value)
+
+
+def limits(values: Array, log: bool) -> tuple[float, float]:
+    """Round limits for an axis that holds the values, so that it seldom moves."""
+    values = values[np.isfinite(values) & (values > 0 if log else True)]
+    if not len(values):
+        return (0.1, 1.0) if log else (0.0, 1.0)
+    low, high = float(values.min()), float(values.max())
+    if log:
+        return 0.9 / round_up(1 / low), 1.1 * round_up(high)
+    if 0 <= low <= high / 2 or low == high:
+        low, high = min(low, 0), max(high, 0)
+    step = round_up((high - low) / 10 or 0.1)
+    return (math.floor(low / step) - 0.3) * step, (max(math.ceil(high / step), math.floor(low / step) + 1) + 0.3) * step

@@ -1,0 +1,168 @@
+"""One recorded series over the batches: each batch, its running mean, and validation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import panel as pn
+import param
+from bokeh import models
+
+from gradiator.graph import Array
+from gradiator.training.trainer import Status
+from gradiator_app import series, theme
+from gradiator_app.views.fill import fill_button
+from gradiator_app.widgets import Button, Menu, Text
+from gradiator_app.workbench import Workbench, number
+
+UNSMOOTHED = ("lr",)  # exact, so a mean would only make it late
+
+
+class Chart(pn.viewable.Viewer):
+    """`wanted` lists the series to show, best first: a run without accuracy shows the next."""
+
+    wanted = param.List(item_type=str)
+    log = param.Boolean()
+
+    def __init__(self, workbench: Workbench, x_range: models.Range1d, wanted: list[str]) -> None:
+        super().__init__(wanted=wanted)
+        self.workbench = workbench
+        self._training = models.ColumnDataSource({"batch": [], "value": [], "mean": []})
+        self._validation = models.ColumnDataSource({"batch": [], "value": []})
+        self.plot = self._make_plot(x_range)
+
+        self._menu = Menu(self._pick, label="Series", look="quiet heading")
+        self._training_key, self._validation_key = Text(look="accent"), Text(look="validation")
+        self._log = Button(
+            lambda: self.param.update(log=not self.log),
+            label="Log",
+            hint="A logarithmic scale, on which every tenfold change looks the same size.",
+            look="quiet",
+            pressed=False,
+        )
+        self._fill = fill_button(workbench, self, "this chart")
+        keys = pn.Row(
+            self._training_key,
+            self._validation_key,
+            align="center",
+            sizing_mode="stretch_width",
+            styles=theme.SHRINK | {"gap": "0.8em"},
+        )
+        self.layout = pn.Column(
+            pn.Row(self._menu, keys, self._log, self._fill, sizing_mode="stretch_width", styles={"gap": "4px"}),
+            pn.pane.Bokeh(self.plot, sizing_mode="stretch_both", margin=0),
+            sizing_mode="stretch_both",
+            styles=theme.SHRINK | {"padding": "4px 6px 0"},
+        )
+
+    def __panel__(self) -> pn.Column:
+        return self.layout
+
+    def draw(self, status: Status, start: int, stop: int, window: int) -> None:
+        """Show the recorded batches from `start` up to `stop`, with means over `window` batches."""
+        name = next(each for each in (*self.wanted, "loss") if each in status.history)
+        meaning, values = series.meaning(name), status.history[name]
+        window = 1 if name in UNSMOOTHED else window
+        self._menu.param.update(
+            options=[[each, series.meaning(each).title] for each in status.history],
+            value=name,
+            hint=meaning.explanation,
+        )
+
+        places = series.extremes(values, min(max(start - 1, 0), len(values)), min(stop + 1, len(values)))
+        batch, value = places + 1, self._shown(values[places], meaning)
+        mean = self._shown(series.trailing_mean(values, places, window), meaning)
+        self._training.data = {"batch": batch.astype(np.int32), "value": value, "mean": mean}
+        self._dots.visible = stop - start <= 60  # few enough to tell apart, and one batch alone makes no line
+
+        scored = status.validation[name] if name in status.validation else np.empty(0)
+        at = status.validation["batch"][: len(scored)]
+        first, last = np.searchsorted(at, [start, stop])
+        chosen = series.extremes(scored, max(first - 1, 0), min(last + 1, len(at)))
+        at, scores = at[chosen], self._shown(scored[chosen], meaning)
+        if not np.array_equal([at, scores], list(self._validation.data.values()), equal_nan=True):
+            self._validation.data = {"batch": at, "value": scores}
+            self._diamonds.visible = len(at) <= 40
+
+        low, high = series.limits(np.concatenate([value, mean, scores[(start <= at) & (at <= stop)]]), self.log)
+        if name == "accuracy" and not self.log and start == 0:
+            low, high = -3, 103
+        self.plot.y_range.update(start=low, end=high)
+        self.plot.yaxis.formatter.format = "%.4g" + meaning.unit.replace("%", "%%")
+        self._draw_keys(status, name, window)
+
+    def _draw_keys(self, status: Status, name: str, window: int) -> None:
+        """The legend, which also gives the latest values."""
+        done = min(status.batch, status.history.rows)
+        latest = series.trailing_mean(status.history[name], np.arange(done)[-1:], window)
+        span = f"The mean of the last {window} batches" if window > 1 else "The last batch"
+        self._training_key.param.update(
+            text=f"● training {written(name, latest[0]) if done else ''}",
+            hint=f"{span}, scored before learning from it. The pale line shows every batch.",
+        )
+        count = int(np.searchsorted(status.validation["batch"], status.batch, "right")) * (name in status.validation)
+        self._validation_key.param.update(
+            text=f"◆ validation {written(name, status.validation[name][count - 1])}" if count else "",
+            hint="The latest score on samples that the network never trains on.",
+        )
+
+    def _shown(self, values: Array, meaning: series.Meaning) -> Array:
+        values = values.astype(float) * meaning.factor
+        return np.where(values > 0, values, np.nan) if self.log else values
+
+    def _pick(self, name: str) -> None:
+        self.wanted = list(dict.fromkeys([name, *self.wanted]))
+
+    @param.depends("log", watch=True)
+    def _set_scale(self) -> None:
+        self._log.pressed = self.log
+        self.plot.y_range.update(start=0.1, end=1)  # valid on either scale, until the next drawing
+        self.plot.y_scale = models.LogScale() if self.log else models.LinearScale()
+        self.plot.yaxis.ticker = (models.LogTicker if self.log else models.BasicTicker)(desired_num_ticks=4)
+        self.plot.ygrid.ticker = self.plot.yaxis.ticker
+
+    def _make_plot(self, x_range: models.Range1d) -> Any:
+        plot: Any = theme.figure(self.workbench, x_range=x_range, y_range=(0, 1), min_border_right=16)
+        plot.min_border_left = 52  # so that the curve stays put when the labels change width
+        plot.xaxis.formatter = models.NumeralTickFormatter(format="0,0")
+        plot.xaxis.ticker.update(min_interval=1, desired_num_ticks=5)
+        plot.yaxis.formatter = models.PrintfTickFormatter()
+        plot.yaxis.ticker.desired_num_ticks = 4
+        plot.xgrid.grid_line_color = None
+
+        def add(glyph: Callable[..., Any], y: str, source: object, role: str, **style: object) -> Any:
+            renderer = glyph("batch", y, source=source, **style)
+            colours = {name: role for name in ("line_color", "fill_color") if hasattr(renderer.glyph, name)}
+            theme.paint(self.workbench, renderer.glyph, **colours)
+            renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
+            return renderer
+
+        add(plot.line, "value", self._training, "accent", line_alpha=0.3, line_join="bevel")
+        mean = add(plot.line, "mean", self._training, "accent", line_width=2.5, line_join="round")
+        self._dots = add(plot.scatter, "value", self._training, "accent", size=5, alpha=0.7)
+        add(plot.line, "value", self._validation, "validation", line_width=2, line_dash=[6, 3])
+        self._diamonds = add(plot.scatter, "value", self._validation, "validation", marker="diamond", size=9)
+
+        scores = [("validation", "@value{%.4g}"), ("after batch", "@batch{0,0}")]
+        batches = [("batch", "@batch{0,0}"), ("before its update", "@value{%.4g}"), ("smoothed", "@mean{%.4g}")]
+        printf = {"@value": "printf", "@mean": "printf"}
+        hover: Any = models.HoverTool
+        box, wheel = models.BoxZoomTool(dimensions="width"), models.WheelZoomTool(dimensions="width")
+        plot.add_tools(
+            hover(renderers=[mean], tooltips=batches, formatters=printf, mode="vline", line_policy="nearest", limit=1),
+            hover(renderers=[self._diamonds], tooltips=scores, formatters=printf, attachment="vertical", limit=1),
+            box,
+            wheel,
+        )
+        plot.toolbar.update(active_drag=box, active_scroll=wheel)
+        return plot
+
+
+def written(name: str, value: float) -> str:
+    """A series' value with its unit."""
+    meaning = series.meaning(name)
+    if not np.isfinite(value):
+        return ""
+    return (f"{value * 100:.1f}" if meaning.unit == "%" else number(value * meaning.factor)) + meaning.unit

@@ -1,0 +1,63 @@
+"""The top line: which experiment this is, and where it runs."""
+
+from __future__ import annotations
+
+import functools
+
+import panel as pn
+
+from gradiator import Experiment
+from gradiator_app import theme
+from gradiator_app.widgets import Menu, Text
+from gradiator_app.workbench import Workbench
+
+OWN = ""  # the menu's value while the experiment is no preset
+
+
+@functools.cache
+def presets() -> dict[str, Experiment]:
+    return {name: Experiment.load(name) for name in Experiment.presets()}
+
+
+class Header(pn.viewable.Viewer):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        self.workbench = workbench
+        self._menu = Menu(self._pick, label="Experiment", hint="Start a new run of another experiment.")
+        self._description = Text(look="muted", sizing_mode="stretch_width", styles=theme.SHRINK)
+        self._device = Text(look="badge device muted")
+        self.layout = pn.Row(
+            Text(text="Gradiator", look="brand"),
+            self._menu,
+            self._description,
+            self._device,
+            sizing_mode="stretch_width",
+            styles={"gap": "14px", "min-width": "0", "padding": "0 8px"},
+        )
+        workbench.param.watch(self._draw, ["trainer", "experiment", "starting"])
+        self._draw()
+
+    def __panel__(self) -> pn.Row:
+        return self.layout
+
+    def _pick(self, name: str) -> None:
+        if name != OWN:
+            self.workbench.start(presets()[name])
+
+    def _draw(self, *_: object) -> None:
+        if self.workbench.starting:
+            return
+        experiment, run = self.workbench.experiment, self.workbench.status.run
+        settings = experiment.to_dict() if experiment else None
+        name = next((name for name, preset in presets().items() if preset.to_dict() == settings), OWN)
+        options = [[name, preset.title] for name, preset in presets().items()]
+        edited = any(title == run.name for _, title in options)
+        if name == OWN:
+            options.append([OWN, f"{run.name} (edited)" if edited else run.name])
+        self._menu.param.update(options=options, value=name)
+        # A preset's description may be untrue of an edited copy.
+        description = experiment.description if experiment and not (name == OWN and edited) else ""
+        self._description.param.update(text=description, hint=description)
+        self._device.param.update(
+            text=run.backend.label, hint=f"Training runs on {run.backend.label}, with the {run.backend.name} backend."
+        )
