@@ -47,7 +47,7 @@ class Supervised:
         outputs, labels = model(batch["inputs"]), batch["labels"]
         if not isinstance(outputs, Val):
             raise TypeError(f"The model returned {type(outputs).__name__}, not a Val. Pass an objective=.")
-        self.task = self.task or self._task_for(outputs.shape)
+        self.task = self.task or self.task_for(outputs.shape)
         loss = self.loss or self.task
         terms = {"loss": _BY_NAME[loss](outputs, labels) if isinstance(loss, str) else loss(outputs, labels)}
         if self.task == CROSS_ENTROPY:
@@ -70,7 +70,7 @@ class Supervised:
             return yes * Val([-1.0, 1.0]) + Val([1.0, 0.0])
         return None
 
-    def _task_for(self, outputs: Shape) -> str:
+    def task_for(self, outputs: Shape) -> str:
         labels, values = self._data.train["labels"], self._data.contents["labels"]
         per_label = math.prod(outputs[1:]) / labels[0].size
         zeros_and_ones = set(values[:3].tolist()) <= {0, 1}
