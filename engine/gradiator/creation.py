@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gradiator.ops import random
-from gradiator.val import Val, as_shape
+from gradiator.ops.operands import as_shape
+from gradiator.val import Val
 
 
 def zeros(*shape: int | Sequence[int], requires_grad: bool = False, device: str = "auto") -> Val:

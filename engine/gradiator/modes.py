@@ -7,7 +7,7 @@ from contextvars import ContextVar, Token
 from typing import Any, Self
 
 grad_enabled: ContextVar[bool] = ContextVar("grad_enabled", default=True)
-training: ContextVar[bool | None] = ContextVar("training", default=None)  # None: each module's own flag
+training: ContextVar[bool | None] = ContextVar("training", default=None)  # False overrules each module's flag
 
 
 class holding(ContextDecorator):

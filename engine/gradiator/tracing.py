@@ -36,6 +36,7 @@ class Trace:
         self.layer_names: dict[int, str] = {}  # by id of the module
         self.on_layer: Callable[[str, Val], Val] = lambda name, output: output
         self.settings: dict[tuple[int, str], Val] = {}  # editable numbers, by id of the module and attribute
+        self.training: dict[int, bool] = {}  # each layer's mode, by id of the module
         self.contents: dict[Val, Array] = {}  # the distinct values that a column of the batch can hold
         self.updates: dict[str, Val] = {}
         self._stand_ins: dict[Val, Val] = {}
@@ -68,13 +69,18 @@ class Trace:
                 raise refusal("A Val kept from an earlier step was used", _KEEPING_STATE)
             if source.inputs:
                 raise refusal("A Val computed from weights beforehand was used", "Compute it inside forward().")
-            constant = Constant.of(np.asarray(source.data))
+            constant = Constant.of(source.read("Tracing"))
             self._stand_ins[source] = val.placeholder(constant, source.shape, source.dtype, self)
         return self._stand_ins[source]
 
     def assign(self, target: Val, value: Val) -> None:
         if target not in self._state_names:
             raise refusal("A Val that is not part of the model was changed", _KEEPING_STATE)
+        if self._stand_ins[target].requires_grad:
+            raise refusal(
+                "A weight that is being trained was changed",
+                "Only the optimizer may do that. Work out the version you need, as in w = self.weight.clamp(-1, 1).",
+            )
         self._stand_ins[target] = self.updates[self._state_names[target]] = value.detach()
 
     def next_noise(self) -> tuple[Val, int]:
@@ -153,9 +159,14 @@ def batch_number() -> Val:
     return trace.input("batch number", (), INT, fed=True) if trace else val.Val(0)
 
 
-def require_numbers(source: Val, purpose: str) -> None:
+def is_state(source: Val) -> bool:
+    """Whether this is a parameter or buffer of the step being traced, whose present numbers will not last."""
     trace = current()
-    if trace and (source.trace is not None or source in trace._state_names):
+    return trace is not None and source in trace._state_names
+
+
+def require_numbers(source: Val, purpose: str) -> None:
+    if is_state(source) or (current() and source.trace is not None):
         raise refusal(
             f"{purpose} needs the numbers in a Val",
             "The step is recorded once, before there are numbers, and then replayed. To choose between "

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import builtins
-import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -18,14 +17,13 @@ from gradiator.backends.base import Backend, Stored
 from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Op, Shape, ShapeError
 from gradiator.ops import activations, elementwise, indexing, matmul, movement, reductions
 from gradiator.ops.base import axes_of, axis_of
+from gradiator.ops.operands import also_numpy_names, as_array, as_shape, engine_type, promoted, truths
 
 if TYPE_CHECKING:
     from gradiator.ops.base import Composite
 
 Operand: TypeAlias = "Val | float | Array | Sequence[Any]"
 Dims: TypeAlias = int | Sequence[int] | None
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _clock = itertools.count(1)
 
@@ -43,17 +41,6 @@ LEAF = Leaf()
 class Peak(NamedTuple):
     values: Val
     indices: Val
-
-
-def _also_numpy_names(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Accept `axis` and `keepdims` for `dim` and `keepdim`, as PyTorch does."""
-    names = {"axis": "dim", "keepdims": "keepdim"}
-
-    @functools.wraps(method)
-    def renamed(*args: Any, **options: Any) -> Result:
-        return method(*args, **{names.get(name, name): value for name, value in options.items()})
-
-    return renamed
 
 
 class Val(Node):
@@ -90,7 +77,8 @@ class Val(Node):
         if trace := tracing.current():
             trace.assign(self, new)
         else:
-            self._data = new.data.copy() if new is value and isinstance(new.data, np.ndarray) else new.data
+            tracing.require_numbers(new, "assign()")
+            self._data = new._data  # safe to share, since no array is ever changed in place
             self.assigned_at = next(_clock)
 
     # Reading the numbers
@@ -104,9 +92,9 @@ class Val(Node):
         return self._data if isinstance(self._data, np.ndarray) else None
 
     @property
-    def data(self) -> Stored:
-        tracing.require_numbers(self, ".data")
-        return self._data
+    def data(self) -> Val:
+        """The same numbers outside the graph, so that `weight.data -= rate * weight.grad` works."""
+        return self.detach()
 
     @data.setter
     def data(self, value: Operand) -> None:
@@ -176,7 +164,7 @@ class Val(Node):
             moved = movement.Reshape(self.shape)(self)
             moved.backend = None if target == "auto" else get_backend(target)
             return moved
-        dtype = _engine_type(np.dtype(target))
+        dtype = engine_type(np.dtype(target))
         return self if dtype == self.dtype else elementwise.Cast(dtype)(self)
 
     def float(self) -> Val:
@@ -184,6 +172,9 @@ class Val(Node):
 
     def long(self) -> Val:
         return self.to(INT)
+
+    def bool(self) -> Val:
+        return self.to(BOOL)
 
     def detach(self) -> Val:
         return activations.Detach()(self)
@@ -217,12 +208,18 @@ class Val(Node):
     def __floordiv__(self, other: Operand) -> Val:
         return elementwise.floor_divide(self, other)
 
+    def __rfloordiv__(self, other: Operand) -> Val:
+        return elementwise.floor_divide(other, self)
+
     def __mod__(self, other: Operand) -> Val:
         return self - self // other * other
 
+    def __rmod__(self, other: Operand) -> Val:
+        return as_val(other) % self
+
     def __pow__(self, exponent: Operand) -> Val:
         if isinstance(exponent, int | float) and exponent == 2:
-            return self.square()  # far quicker than the general power
+            return promoted([self, exponent], INT)[0].square()  # far quicker than the general power
         return elementwise.power(self, exponent)
 
     def __rpow__(self, other: Operand) -> Val:
@@ -256,16 +253,24 @@ class Val(Node):
         return NotImplemented if other is None else elementwise.not_equal(self, other)
 
     def __and__(self, other: Operand) -> Val:
-        return elementwise.both(self, other)
+        return elementwise.both(*truths(self, other))
 
     def __or__(self, other: Operand) -> Val:
-        return elementwise.either(self, other)
+        return elementwise.either(*truths(self, other))
+
+    def __xor__(self, other: Operand) -> Val:
+        return elementwise.not_equal(*truths(self, other))
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __invert__(self) -> Val:
-        return elementwise.opposite(self)
+        return elementwise.opposite(*truths(self))
 
     def __getitem__(self, key: Any) -> Val:
         return indexing.getitem(self, key)
+
+    def __setitem__(self, key: Any, value: Operand) -> NoReturn:
+        raise TypeError("Part of a Val cannot be changed. Build a new one with gr.where, gr.cat or masked_fill.")
 
     def __iadd__(self, other: Operand) -> Any:
         return self._updated(self + other)
@@ -367,17 +372,22 @@ class Val(Node):
 
     # Along dimensions
 
-    @_also_numpy_names
-    def sum(self, dim: Dims = None, keepdim: bool = False) -> Val:
+    @also_numpy_names
+    def sum(self, dim: Dims = None, keepdim: builtins.bool = False) -> Val:
         return reductions.Sum(axes_of(self, dim), keepdim)(*promoted([self], INT))
 
-    @_also_numpy_names
-    def mean(self, dim: Dims = None, keepdim: bool = False) -> Val:
+    @also_numpy_names
+    def mean(self, dim: Dims = None, keepdim: builtins.bool = False) -> Val:
         return reductions.Mean(axes_of(self, dim), keepdim)(self.float())
 
-    @_also_numpy_names
+    @also_numpy_names
     def var(
-        self, dim: Dims = None, unbiased: bool = True, keepdim: bool = False, *, correction: int | None = None
+        self,
+        dim: Dims = None,
+        unbiased: builtins.bool = True,
+        keepdim: builtins.bool = False,
+        *,
+        correction: int | None = None,
     ) -> Val:
         count = math.prod(self.shape[axis] for axis in axes_of(self, dim))
         squares = (self - self.mean(dim, keepdim=True)).square()
@@ -386,42 +396,50 @@ class Val(Node):
     def std(self, *args: Any, **options: Any) -> Val:
         return self.var(*args, **options).sqrt()
 
-    @_also_numpy_names
-    def amax(self, dim: Dims = None, keepdim: bool = False) -> Val:
+    @also_numpy_names
+    def amax(self, dim: Dims = None, keepdim: builtins.bool = False) -> Val:
         return reductions.Max(axes_of(self, dim), keepdim)(*promoted([self], INT))
 
-    @_also_numpy_names
-    def amin(self, dim: Dims = None, keepdim: bool = False) -> Val:
+    @also_numpy_names
+    def amin(self, dim: Dims = None, keepdim: builtins.bool = False) -> Val:
         return reductions.Min(axes_of(self, dim), keepdim)(*promoted([self], INT))
 
-    @_also_numpy_names
-    def argmax(self, dim: int | None = None, keepdim: bool = False) -> Val:
+    @also_numpy_names
+    def any(self, dim: Dims = None, keepdim: builtins.bool = False) -> Val:
+        return self.bool().sum(dim, keepdim) > 0
+
+    @also_numpy_names
+    def all(self, dim: Dims = None, keepdim: builtins.bool = False) -> Val:
+        return ~(~self.bool()).any(dim, keepdim)
+
+    @also_numpy_names
+    def argmax(self, dim: int | None = None, keepdim: builtins.bool = False) -> Val:
         if dim is None or self.ndim == 0:
             return self.flatten().argmax(0).reshape((1,) * self.ndim if keepdim else ())
         return reductions.ArgMax((axis_of(self, dim),), keepdim)(*promoted([self], INT))
 
-    @_also_numpy_names
-    def argmin(self, dim: int | None = None, keepdim: bool = False) -> Val:
+    @also_numpy_names
+    def argmin(self, dim: int | None = None, keepdim: builtins.bool = False) -> Val:
         return (-self).argmax(dim, keepdim)
 
-    @_also_numpy_names
-    def max(self, dim: int | None = None, keepdim: bool = False) -> Any:
+    @also_numpy_names
+    def max(self, dim: int | None = None, keepdim: builtins.bool = False) -> Any:
         """The largest element. With `dim`, a (values, indices) pair in which the first of a tie wins."""
         return self.amax(None, keepdim) if dim is None else self._peak(self.argmax(dim, True), dim, keepdim)
 
-    @_also_numpy_names
-    def min(self, dim: int | None = None, keepdim: bool = False) -> Any:
+    @also_numpy_names
+    def min(self, dim: int | None = None, keepdim: builtins.bool = False) -> Any:
         return self.amin(None, keepdim) if dim is None else self._peak(self.argmin(dim, True), dim, keepdim)
 
-    def _peak(self, indices: Val, dim: int, keepdim: bool) -> Peak:
+    def _peak(self, indices: Val, dim: int, keepdim: builtins.bool) -> Peak:
         values = self.gather(dim, indices)
         return Peak(values, indices) if keepdim else Peak(values.squeeze(dim), indices.squeeze(dim))
 
-    @_also_numpy_names
+    @also_numpy_names
     def softmax(self, dim: int = -1) -> Val:
         return activations.Softmax(axis_of(self, dim))(self.float())
 
-    @_also_numpy_names
+    @also_numpy_names
     def log_softmax(self, dim: int = -1) -> Val:
         return activations.LogSoftmax(axis_of(self, dim))(self.float())
 
@@ -473,7 +491,7 @@ class Val(Node):
         return self.transpose(-2, -1)
 
     def narrow(self, dim: int, start: int, length: int) -> Val:
-        return self[(*[slice(None)] * axis_of(self, dim), slice(start, start + length))]
+        return movement.narrow(self, dim, start, length)
 
     def split(self, split_size: int | Sequence[int], dim: int = 0) -> tuple[Val, ...]:
         return movement.split(self, split_size, dim)
@@ -533,44 +551,3 @@ def placeholder(op: Op, shape: Shape, dtype: DType, trace: tracing.Trace) -> Val
 
 def as_val(operand: Operand) -> Val:
     return operand if isinstance(operand, Val) else Val(operand)
-
-
-def as_array(data: Any, dtype: DType | None = None) -> Array:
-    """A copy of `data` in one of the engine's three types."""
-    if isinstance(data, list | tuple) and any(isinstance(item, Val) and item.requires_grad for item in data):
-        raise TypeError("A list of Vals would lose its gradients. Join them with gr.stack or gr.cat.")
-    array = np.asarray(data)
-    dtype = dtype or _engine_type(array.dtype)
-    if dtype == INT != array.dtype and array.size and not -(2**31) <= array.min() <= array.max() < 2**31:
-        raise OverflowError("Whole numbers in a Val must fit in 32 bits. Convert them to floats first.")
-    return array.astype(dtype, order="C")
-
-
-def _engine_type(dtype: DType) -> DType:
-    try:
-        return {"f": FLOAT, "i": INT, "u": INT, "b": BOOL}[dtype.kind]
-    except KeyError:
-        raise TypeError(f"A Val holds numbers or booleans, not {dtype.name}.") from None
-
-
-def promoted(operands: Sequence[Operand], lowest: DType) -> list[Val]:
-    """The operands as Vals of one type: the widest among them, and at least `lowest`."""
-    dtype = lowest
-    vals = [each if isinstance(each, Val | int | float) else Val(each) for each in operands]
-    for each in vals:
-        own = each.dtype if isinstance(each, Val) else _SCALAR_TYPES.get(type(each), FLOAT)
-        if dtype != FLOAT and own != BOOL:
-            dtype = FLOAT if own == FLOAT else INT
-    return [
-        (each if each.dtype == dtype else each.to(dtype)) if isinstance(each, Val) else Val(dtype.type(each))
-        for each in vals
-    ]
-
-
-_SCALAR_TYPES: dict[type, DType] = {bool: BOOL, int: INT}
-
-
-def as_shape(arguments: Sequence[int | Sequence[int]]) -> Shape:
-    """Both `f(2, 3)` and `f((2, 3))`."""
-    sizes: Sequence[Any] = arguments[0] if arguments and isinstance(arguments[0], Sequence) else arguments
-    return tuple(map(operator.index, sizes))

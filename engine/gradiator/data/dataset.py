@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from gradiator.graph import BYTE, FLOAT, INT, Array, Shape, ShapeError
-from gradiator.val import Val, as_array
+from gradiator.ops.operands import as_array
+from gradiator.val import Val
 
 Split: TypeAlias = Literal["train", "validation"]
 Columns: TypeAlias = dict[str, Array]

@@ -130,12 +130,18 @@ class Module:
 
     @property
     def training(self) -> bool:
-        forced = modes.training.get()
-        return self._training if forced is None else forced
+        """A Run sets the mode of its own model's layers. Any other module, such as a teacher, keeps its own."""
+        own = self._training and modes.training.get() is not False
+        trace = tracing.current()
+        return trace.training.get(id(self), own) if trace else own
 
     def train(self, mode: bool = True) -> Self:
+        trace = tracing.current()
         for module in self.modules():
-            module._training = mode
+            if trace:
+                trace.training[id(module)] = mode
+            else:
+                module._training = mode
         return self
 
     def eval(self) -> Self:

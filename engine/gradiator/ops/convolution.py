@@ -28,7 +28,7 @@ class Convolving(Primitive):
     def patches(self, x: Array) -> Array:
         """[groups, channels in a group × taps, positions × batch]"""
         taps = self.window.taps(self.window.padded(x, 0))
-        return np.stack(taps, axis=1).reshape(self.groups, -1, taps[0][0].size)
+        return np.stack(taps, axis=1).reshape(self.groups, x.shape[1] // self.groups * len(taps), taps[0][0].size)
 
     def filters(self, weight: Array) -> Array:
         """[groups, filters in a group, channels in a group × taps]"""

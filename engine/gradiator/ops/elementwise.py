@@ -12,6 +12,7 @@ from gradiator import val
 from gradiator.backends.wgpu.loops import WGSL_TYPES, Map, Tensor, code
 from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Shape
 from gradiator.ops.base import Primitive, broadcast
+from gradiator.ops.operands import promoted
 
 if TYPE_CHECKING:
     from gradiator.val import Operand, Val
@@ -33,7 +34,7 @@ class Elementwise(Primitive):
 
     def __call__(self, *operands: Operand) -> Val:
         conditions = [val.as_val(operand).to(BOOL) for operand in operands[: self.conditions]]
-        return val.apply(self, (*conditions, *val.promoted(operands[self.conditions :], self.takes)))
+        return val.apply(self, (*conditions, *promoted(operands[self.conditions :], self.takes)))
 
     def shape(self, *inputs: Node) -> Shape:
         return broadcast(self.name, *[source.shape for source in inputs])

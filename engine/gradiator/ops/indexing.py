@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradiator import val
+from gradiator import tracing, val
 from gradiator.backends.wgpu.index import Indices, trusted
 from gradiator.backends.wgpu.loops import Code, Expression, Map, Tensor, choose, code, literal, sum_over
 from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Shape, ShapeError
@@ -111,10 +112,11 @@ class ScatterAdd(Primitive):
 def possible_values(x: Val) -> Array | None:
     """The numbers that x can hold, if the host knows them: its own, or in a trace those of its dataset."""
     if x.trace is None:
-        return x.on_host()
-    while isinstance(x.op, Reshape | Permute | Cast):
-        x = x.inputs[0]
-    return x.trace.contents.get(x) if x.trace else None
+        return None if tracing.is_state(x) else x.on_host()
+    if isinstance(x.op, Reshape | Permute | Cast):
+        values = possible_values(x.inputs[0])
+        return None if values is None else values.astype(x.dtype)
+    return x.trace.contents.get(x)
 
 
 def checked_indices(index: Any, length: int, lowest: int) -> Val:
@@ -168,7 +170,7 @@ def getitem(x: Val, key: Any) -> Val:
         shape.append(len(ranges[-1]))
     if ranges != [range(length) for length in x.shape]:
         x = Slice(tuple(ranges))(x)
-    return _pick(x.reshape(shape), picks) if picks else x.reshape(shape)
+    return _pick(x.reshape(shape), picks, _side_by_side(key)) if picks else x.reshape(shape)
 
 
 def _one_entry_per_axis(x: Val, key: Any) -> list[Any]:
@@ -199,7 +201,14 @@ def _one_entry_per_axis(x: Val, key: Any) -> list[Any]:
     return entries
 
 
-def _pick(x: Val, picks: dict[int, Val]) -> Val:
+def _side_by_side(key: Any) -> bool:
+    """Whether nothing stands between the key's arrays, not even a `...` that covers no axis."""
+    entries = key if isinstance(key, tuple) else (key,)
+    places = [place for place, entry in enumerate(entries) if not isinstance(entry, slice | EllipsisType | None)]
+    return places[-1] - places[0] < len(places)
+
+
+def _pick(x: Val, picks: dict[int, Val], side_by_side: bool) -> Val:
     """Index several axes at once by merging them into one."""
     picked = broadcast("indexing", *[index.shape for index in picks.values()])
     (first, row), *later = picks.items()
@@ -207,7 +216,7 @@ def _pick(x: Val, picks: dict[int, Val]) -> Val:
         row = row * x.shape[axis] + where(index < 0, index + x.shape[axis], index)
     others = [axis for axis in range(x.ndim) if axis not in picks]
     # NumPy leaves the picked axes in place if they are neighbours, and otherwise moves them to the front.
-    place = first if max(picks) - first < len(picks) else 0
+    place = first if side_by_side else 0
     before, after = others[:place], others[place:]
     head, tail = [x.shape[axis] for axis in before], [x.shape[axis] for axis in after]
     table = x.permute(*before, *picks, *after).reshape(*head, math.prod(x.shape[a] for a in picks), *tail)

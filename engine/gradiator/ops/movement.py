@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gradiator import val
 from gradiator.backends.wgpu.index import Indices
 from gradiator.backends.wgpu.loops import Expression, Map, Tensor, all_of, below, choose, literal, within
 from gradiator.graph import BOOL, Array, Node, Shape, ShapeError
 from gradiator.ops.base import Primitive, axis_of, broadcast
+from gradiator.ops.operands import promoted
 
 if TYPE_CHECKING:
     from gradiator.val import Val
@@ -191,7 +191,7 @@ class Cat(Primitive):
 
 def cat(vals: Sequence[Val], dim: int = 0) -> Val:
     """Join Vals along an existing dimension."""
-    parts = val.promoted(vals, BOOL)
+    parts = promoted(vals, BOOL)
     if not parts or parts[0].ndim == 0:
         raise ShapeError("cat needs at least one Val with at least one dimension. For scalars, use stack.")
     join, most = Cat(axis_of(parts[0], dim)), Cat.MOST_INPUTS
@@ -202,17 +202,25 @@ def cat(vals: Sequence[Val], dim: int = 0) -> Val:
 
 def stack(vals: Sequence[Val], dim: int = 0) -> Val:
     """Join Vals of one shape along a new dimension."""
-    parts = val.promoted(vals, BOOL)
+    parts = promoted(vals, BOOL)
     for first, second in itertools.pairwise(parts):
         if first.shape != second.shape:
             raise ShapeError(f"stack needs equal shapes, but got {first.shape} and {second.shape}.")
     return cat([part.unsqueeze(dim) for part in parts], dim)
 
 
+def narrow(x: Val, dim: int, start: int, length: int) -> Val:
+    axis = axis_of(x, dim)
+    first = start + x.shape[axis] if start < 0 else start
+    if not 0 <= first <= first + length <= x.shape[axis]:
+        raise ShapeError(f"narrow cannot take {length} from {start} on in dimension {dim} of shape {x.shape}.")
+    return x[(*[slice(None)] * axis, slice(first, first + length))]
+
+
 def split(x: Val, sizes: int | Sequence[int], dim: int) -> tuple[Val, ...]:
     length = x.shape[axis_of(x, dim)]
     if not isinstance(sizes, Sequence):
-        sizes = [min(sizes, length - start) for start in range(0, length, sizes)]
+        sizes = [min(sizes, length - start) for start in range(0, length or 1, sizes)] if sizes > 0 else [sizes]
     if sum(sizes) != length:
         raise ShapeError(f"split cannot cut dimension {dim} of shape {x.shape} into {list(sizes)}.")
     starts = itertools.accumulate(sizes, initial=0)

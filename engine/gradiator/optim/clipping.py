@@ -20,9 +20,10 @@ def clip_factor(norm: Val, max_norm: Val | float) -> Val:
 
 
 @no_grad()
-def clip_grad_norm_(parameters: Iterable[Val], max_norm: float) -> Val:
+def clip_grad_norm_(parameters: Iterable[Val] | Val, max_norm: float) -> Val:
     """For a hand-written loop: clip each `.grad` in place, and return the norm from before."""
-    gradients = {parameter: parameter.grad for parameter in parameters if parameter.grad is not None}
+    listed = [parameters] if isinstance(parameters, Val) else parameters
+    gradients = {parameter: parameter.grad for parameter in listed if parameter.grad is not None}
     if not gradients:
         return Val(0.0)
     norm = global_norm(gradients.values())

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import pickle
+import random
 import threading
 from collections.abc import Hashable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from gradiator import modes, tracing
 from gradiator.cache import Recent
@@ -17,6 +21,8 @@ from gradiator.training.objectives import Objective, Score
 from gradiator.training.state import Settings, State
 from gradiator.training.step import BATCH, WHOLE_MODEL, Step, View, train
 from gradiator.val import Val
+
+Numbers: TypeAlias = dict[tuple[type, str, str], str]  # by class, attribute and layer
 
 
 class Rows(NamedTuple):
@@ -45,6 +51,9 @@ class Recipe:
         self.layers = _layers_of(model)
         self.layer_shapes: dict[str, Shape] = {}
         self._terms: list[str] = []
+        # A single layer put in eval mode, such as a frozen BatchNorm, stays so. A whole model left in it does not.
+        self._trains = {id(layer): layer.training or not model.training for layer in self.layers.values()}
+        self._numbers_traced = self._plain_numbers()
         self.weights = dict([*model.named_parameters(), *model.named_buffers()])
         own = set(self.weights.values())
         if own.isdisjoint(optimizer.parameters()):
@@ -59,12 +68,31 @@ class Recipe:
         """Trace a step, so that a fault shows now and not in the middle of a run. Returns its terms' names."""
         batch = Rows("train", min(settings.batch_size, len(self.data)))
         with self.lock:
+            noise = _outside_noise()
             self.graph(train, settings, batch, True)
             if not self._terms:
+                noise_later = _outside_noise()
                 with self._attributes_kept(), self.step(settings, batch, True) as step:
-                    self._terms = list(step.terms)
+                    terms = list(step.terms)
                     self.layer_shapes = {name: output.shape for name, output in step.layers.items()}
+                # Traces can agree by luck, as with `if random() < 0.1`. One change alone may be another thread's.
+                if noise != noise_later != _outside_noise():
+                    raise _not_repeatable("it drew from `random` or `np.random`")
+                self._terms = terms
         return self._terms
+
+    def require_unchanged(self, settings: Settings) -> None:
+        """Refuse to replay a step that no longer matches the model, as after `model.temperature = 2`."""
+        with self.lock:
+            if changed := _first_changed(self._numbers_traced, numbers := self._plain_numbers()):
+                batch = Rows("train", min(settings.batch_size, len(self.data)))
+                recorded = self.graph(train, settings, batch, True)
+                if tracing.first_difference(recorded, self._trace_twice(train, settings, batch, True)):
+                    raise tracing.TraceError(
+                        f"{changed} after Run traced the step, so training would not follow it. Put it back, and "
+                        "work the number out from gr.batch_number(), or keep it in an nn.Buffer and use run.edit()."
+                    )
+                self._numbers_traced = numbers
 
     def write(self, state: State, model: Module) -> None:
         """Put a state's weights into the model, or into a copy of it."""
@@ -92,6 +120,7 @@ class Recipe:
             modes.holding(modes.training, training),
             modes.holding(modes.grad_enabled, True),
         ):
+            trace.training = {layer: training and trains for layer, trains in self._trains.items()}
             with tracing.inside(BATCH):
                 columns = self._batch(trace, batch)
             yield Step(self, settings, trace, columns)
@@ -103,13 +132,8 @@ class Recipe:
                 with self.step(settings, batch, training) as step:
                     graphs.append(step.trace.graph(view(step), step.updates if view is train else {}))
                 numbers.append(self._plain_numbers())
-        changed = [name for name, number in numbers[0].items() if numbers[1].get(name) != number]
-        if difference := f"{changed[0]} changed" if changed else tracing.first_difference(*graphs):
-            raise tracing.TraceError(
-                f"The step was different when Run traced it a second time: {difference}. It is recorded once "
-                "and replayed, so its Python must do the same on every call. For random numbers use gr.rand "
-                "or gr.randn; for the step count, gr.batch_number(); for anything kept between steps, an nn.Buffer."
-            )
+        if difference := _first_changed(*numbers) or tracing.first_difference(*graphs):
+            raise _not_repeatable(difference)
         return graphs[0]
 
     def _batch(self, trace: tracing.Trace, batch: Rows | Given) -> dict[str, Val]:
@@ -121,13 +145,17 @@ class Recipe:
         trace.contents |= {picked[key]: values for key, values in self.data.contents.items() if key in picked}
         return picked
 
-    def _plain_numbers(self) -> dict[str, str]:
-        return {
-            f"{type(module).__name__}.{attribute} in {name}": repr(value)
-            for name, module in self.layers.items()
-            for attribute, value in vars(module).items()
-            if isinstance(value, int | float)
-        }
+    def _plain_numbers(self) -> Numbers:
+        """What the layers and the objective hold outside Vals, which a trace takes to be fixed."""
+        numbers: Numbers = {}
+        for name, owner in {**self.layers, "the objective": self.objective}.items():
+            members = owner.members() if isinstance(owner, Module) else getattr(owner, "__dict__", {}).items()
+            for attribute, value in members:
+                if isinstance(value, np.random.Generator):
+                    numbers[type(owner), attribute, name] = repr(value.bit_generator.state)
+                elif isinstance(value, int | float | np.number):
+                    numbers[type(owner), attribute, name] = repr(value)
+        return numbers
 
     @contextlib.contextmanager
     def _attributes_kept(self) -> Iterator[None]:
@@ -140,6 +168,23 @@ class Recipe:
                 vars(module).update(attributes)
                 for added in vars(module).keys() - attributes.keys():
                     delattr(module, added)
+
+
+def _first_changed(before: Numbers, after: Numbers) -> str | None:
+    changed = (key for key, number in before.items() if after.get(key) != number)
+    return next((f"{kind.__name__}.{attribute} in {name} changed" for kind, attribute, name in changed), None)
+
+
+def _outside_noise() -> object:
+    return random.getstate(), pickle.dumps(np.random.get_state())
+
+
+def _not_repeatable(difference: str) -> tracing.TraceError:
+    return tracing.TraceError(
+        f"The step was different when Run traced it a second time: {difference}. It is recorded once "
+        "and replayed, so its Python must do the same on every call. For random numbers use gr.rand "
+        "or gr.randn; for the step count, gr.batch_number(); for anything kept between steps, an nn.Buffer."
+    )
 
 
 def _layers_of(model: Module) -> dict[str, Module]:

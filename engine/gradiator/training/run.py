@@ -207,6 +207,7 @@ class Run:
         until, deadline, self.stop_reason = self.batch + batches, time.perf_counter() + seconds, None
         validate_every = self.validate_every if self.data.size("validation") else 0
         while self.batch < until and not self.stop_reason:
+            self.recipe.require_unchanged(self.settings)
             events, epoch = {event for event, _ in self._callbacks}, self.epoch
             most = 1 if "batch" in events else self.batches_until_epoch(epoch + 1) if "epoch" in events else batches
             end = int(min(until, self.batch + most, self.timeline.next_edit(self.batch)))

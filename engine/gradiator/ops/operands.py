@@ -1,0 +1,79 @@
+"""Turning what callers pass (numbers, lists, arrays, sizes) into what ops take."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from gradiator import val
+from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Shape
+
+if TYPE_CHECKING:
+    from gradiator.val import Operand, Val
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def as_array(data: Any, dtype: DType | None = None) -> Array:
+    """A copy of `data` in one of the engine's three types."""
+    if isinstance(data, list | tuple) and any(isinstance(item, val.Val) and item.requires_grad for item in data):
+        raise TypeError("A list of Vals would lose its gradients. Join them with gr.stack or gr.cat.")
+    array = np.asarray(data)
+    dtype = dtype or engine_type(array.dtype)
+    if dtype == INT != array.dtype and array.size and not -(2**31) <= array.min() <= array.max() < 2**31:
+        raise OverflowError("Whole numbers in a Val must fit in 32 bits. Convert them to floats first.")
+    return array.astype(dtype, order="C")
+
+
+def engine_type(dtype: DType) -> DType:
+    try:
+        return {"f": FLOAT, "i": INT, "u": INT, "b": BOOL}[dtype.kind]
+    except KeyError:
+        raise TypeError(f"A Val holds numbers or booleans, not {dtype.name}.") from None
+
+
+def promoted(operands: Sequence[Operand], lowest: DType) -> list[Val]:
+    """The operands as Vals of one type: the widest among them, and at least `lowest`."""
+    dtype = lowest
+    vals = [each if isinstance(each, val.Val | int | float) else val.Val(each) for each in operands]
+    for each in vals:
+        own = each.dtype if isinstance(each, val.Val) else _SCALAR_TYPES.get(type(each), FLOAT)
+        if dtype != FLOAT and own != BOOL:
+            dtype = FLOAT if own == FLOAT else INT
+    return [
+        (each if each.dtype == dtype else each.to(dtype)) if isinstance(each, val.Val) else val.Val(dtype.type(each))
+        for each in vals
+    ]
+
+
+_SCALAR_TYPES: dict[type, DType] = {bool: BOOL, int: INT}
+
+
+def truths(*operands: Operand) -> list[Val]:
+    """On whole numbers NumPy and PyTorch would work bit by bit, so anything but booleans is refused."""
+    vals = promoted(operands, BOOL)
+    if vals[0].dtype != BOOL:
+        raise TypeError("&, |, ^ and ~ need true-or-false Vals, such as (x > 0) & (x < 1). Mind the brackets.")
+    return vals
+
+
+def as_shape(arguments: Sequence[int | Sequence[int]]) -> Shape:
+    """Both `f(2, 3)` and `f((2, 3))`."""
+    sizes: Sequence[Any] = arguments[0] if arguments and isinstance(arguments[0], Sequence) else arguments
+    return tuple(map(operator.index, sizes))
+
+
+def also_numpy_names(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Accept `axis` and `keepdims` for `dim` and `keepdim`, as PyTorch does."""
+    names = {"axis": "dim", "keepdims": "keepdim"}
+
+    @functools.wraps(method)
+    def renamed(*args: Any, **options: Any) -> Result:
+        return method(*args, **{names.get(name, name): value for name, value in options.items()})
+
+    return renamed
