@@ -8,7 +8,7 @@ from gradiator import Val, autodiff, tracing
 from gradiator.backends import get_backend
 from gradiator.backends.base import Call
 from gradiator.graph import FLOAT, Constant, Input
-from gradiator.val import as_array
+from gradiator.ops.operands import as_array
 
 
 class Result(NamedTuple):
