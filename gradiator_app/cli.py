@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from collections.abc import Mapping
 from typing import Annotated, NoReturn
 
@@ -32,6 +34,8 @@ def dashboard(
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     """A debugger for neural-network training. With no command, it opens the dashboard."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a title may hold letters that the terminal lacks
     if version:
         out.print(f"Gradiator {gr.__version__}")
         raise typer.Exit

@@ -49,7 +49,7 @@ def check_serves(gradiator: Path, cwd: Path) -> None:
             page = direct.open(f"http://localhost:{port}/", timeout=60).read().decode()
         finally:
             server.terminate()
-    if "Gradiator" not in page:
+    if "Play" not in page:  # the title alone would be there even if building the page had failed
         sys.exit("The installed server answers, but not with the dashboard.")
 
 

@@ -44,6 +44,13 @@ def test_a_file_without_validation_or_classes_whose_title_looks_like_markup(tmp_
     assert "accuracy" not in result.stdout
 
 
+def test_a_title_that_the_terminal_cannot_show(tmp_path):
+    (path := tmp_path / "mine.toml").write_text('title = "Zoë"\ndata = {source = "xor"}', encoding="utf-8")
+    result = CliRunner(charset="ascii").invoke(app, ["train", str(path)], catch_exceptions=False)
+    assert result.stdout.startswith("Zo\\xeb\n")
+    assert "Finished" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
