@@ -74,5 +74,5 @@ class FrameLoop:
         if self._was_connected and not connected:
             self.workbench.trainer.pause()
         self._was_connected = connected
-        if connected:
+        if connected and pn.state.loaded:  # until the page has loaded, Panel drops whatever is changed in a hold
             self.tick()
