@@ -6,6 +6,8 @@ A replay never runs the Python again, so anything that would let it depend on th
 from __future__ import annotations
 
 import contextlib
+import copy
+import os
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextvars import ContextVar
@@ -179,7 +181,7 @@ def require_numbers(source: Val, purpose: str) -> None:
 
 def refusal(problem: str, way_out: str) -> TraceError:
     """An error that names the innermost line of the user's own code."""
-    libraries = (str(Path(__file__).parent), str(Path(np.__file__).parent))
+    libraries = (f"{Path(__file__).parent}{os.sep}", f"{Path(np.__file__).parent}{os.sep}", copy.__file__)
     frames = [frame for frame in traceback.extract_stack() if not frame.filename.startswith(libraries)]
     place = f", at {frames[-1].filename}, line {frames[-1].lineno}:\n    {frames[-1].line}" if frames else "."
     return TraceError(f"{problem} while Run was tracing a step{place}\n{way_out}")

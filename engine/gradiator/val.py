@@ -6,7 +6,7 @@ import builtins
 import itertools
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -150,7 +150,8 @@ class Val(Node):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Val:
         copy = type(self).__new__(type(self))
-        numbers = np.zeros(self.shape, self.dtype) if self._data is None else np.asarray(self._data)
+        is_leftover = self._data is None and not tracing.current()  # kept by a model from some trace
+        numbers = np.zeros(self.shape, self.dtype) if is_leftover else self.read("A copy")
         Val.__init__(copy, numbers, self.requires_grad, self.backend or "auto")
         return copy
 
@@ -547,6 +548,11 @@ def _record(op: Op, inputs: Sequence[Val], shape: Shape, dtype: DType, trace: tr
 def placeholder(op: Op, shape: Shape, dtype: DType, trace: tracing.Trace) -> Val:
     """A Val with no numbers, for an input or constant of a trace."""
     return _record(op, (), shape, dtype, trace)
+
+
+def last_assigned(vals: Iterable[Val]) -> float:
+    """When any of these was last given new numbers, on a clock that only counts up."""
+    return max((each.assigned_at for each in vals), default=0)
 
 
 def as_val(operand: Operand) -> Val:

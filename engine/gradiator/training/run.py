@@ -7,7 +7,9 @@ import functools
 import math
 import threading
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 import numpy as np
@@ -19,19 +21,24 @@ from gradiator.graph import INT, Array, Shape
 from gradiator.nn.module import Module
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
-from gradiator.training import edits
+from gradiator.tracing import TraceError
+from gradiator.training import edits, reports
 from gradiator.training.batches import batches_in
 from gradiator.training.breakpoints import Breakpoint
+from gradiator.training.files.archive import FileError
+from gradiator.training.files.writing import save_runs
 from gradiator.training.history import History
 from gradiator.training.machine import ROWS_AT_ONCE, Extras
 from gradiator.training.objectives import Objective, Score, Supervised
 from gradiator.training.player import Player
 from gradiator.training.recipe import Given, Recipe, Rows
-from gradiator.training.state import MODEL, Position, Settings, State, slot_name, with_slots
+from gradiator.training.starting import starting_state
+from gradiator.training.state import Position, Settings, State
 from gradiator.training.step import View
 from gradiator.training.step import predict as predict_view
 from gradiator.training.step import train as train_view
 from gradiator.training.timeline import SNAPSHOT_BUDGET, Edit, Timeline
+from gradiator.val import last_assigned
 from gradiator.version import __version__
 
 if TYPE_CHECKING:
@@ -91,37 +98,22 @@ class Run:
         if loss is not None and objective is not None:
             raise ValueError("Give either loss= or objective=: an objective works out its own loss.")
         recipe = Recipe(model, data, objective or Supervised(data, loss), metrics or {}, optimizer)
-        settings = Settings(
-            optimizer=optimizer,
-            groups=edits.groups_of(optimizer, recipe),
-            batch_size=edits.whole_number("batch_size", batch_size, 1),
-            seed=edits.whole_number("seed", seed, 0),
-            shuffle=shuffle,
-            schedule=edits.checked_schedule(schedule),
-            clip=edits.checked_clip(clip),
-            frozen=frozenset(name for name, each in model.named_parameters() if not each.requires_grad),
-            layer_settings={
-                f"{name}.{attribute}": getattr(layer, attribute)
-                for name, layer in recipe.layers.items()
-                for attribute in layer.editable
-            },
-            silenced={},
-        )
-        arrays = {MODEL + name: weight.numpy() for name, weight in recipe.weights.items()}
-        for key, weight in recipe.weights.items():
-            arrays |= {slot_name(key, slot): each.numpy() for slot, each in optimizer.state.get(weight, {}).items()}
-        origin = State(with_slots(arrays, settings), settings, Position())
-        timeline = Timeline(origin, recipe.check(settings), snapshot_budget)
+        origin = starting_state(recipe, optimizer, batch_size, seed, shuffle, schedule, clip)
+        timeline = Timeline(origin, recipe.check(origin.settings), snapshot_budget)
 
         self.name, self.model, self.data, self.recipe = name, model, data, recipe
         self.validate_every = (
             None if validate_every is None else edits.whole_number("validate_every", validate_every, 0)
         )
         self.experiment: Experiment | None = None  # set if an Experiment started this run
+        self.tags: dict[str, Any] = {}  # anything that JSON can hold, saved with the run
+        self.autosave_path: Path | None = None  # where a Trainer keeps saving it
+        self.original: Run | None = None  # see `replays_exactly`
         self.breakpoints: list[Breakpoint] = []
         self.stop_reason: str | None = None
         self.lock = threading.RLock()
         self._callbacks: list[tuple[Event, Callable[[Run], object]]] = []
+        self._model_written_at = last_assigned(recipe.weights.values())
         self._player = Player(recipe, get_backend(device), timeline, origin.position)
 
     # Where the run is. These are safe to read while another thread trains.
@@ -173,6 +165,14 @@ class Run:
         return {**self.backend.fingerprint(), "version": __version__}
 
     @property
+    def replays_exactly(self) -> bool:
+        """False in a past that was recorded under another fingerprint.
+
+        Training on from there makes this run a fork, and `original` then holds the whole recorded run.
+        """
+        return self.batch >= self.timeline.exact_from
+
+    @property
     def loss_name(self) -> str:
         objective = self.recipe.objective
         return str(getattr(objective, "name", getattr(objective, "__name__", type(objective).__name__)))
@@ -205,6 +205,9 @@ class Run:
     def advance(self, batches: int, seconds: float) -> None:
         """Train until the batches are done or about that much time has passed, leaving `model` as it is."""
         until, deadline, self.stop_reason = self.batch + batches, time.perf_counter() + seconds, None
+        if batches and not self.replays_exactly:
+            self.original = self._relative(self.timeline, self._player.position, self._copy_of_model())
+            self._player, self.autosave_path = self.fork()._player, None
         validate_every = self.validate_every if self.data.size("validation") else 0
         while self.batch < until and not self.stop_reason:
             self.recipe.require_unchanged(self.settings)
@@ -231,7 +234,11 @@ class Run:
         for wanted, callback in self._callbacks:
             if wanted == event:
                 self.update_model()
+                optimizer = self.settings.optimizer
+                options = [*map(optimizer.options_of, optimizer.param_groups)]
                 callback(self)
+                if event != "end" and options != [*map(optimizer.options_of, optimizer.param_groups)]:
+                    raise TraceError("A Run keeps its own copy of the optimizer's options. Use run.edit(lr=...).")
 
     def break_when(self, watch: str, **condition: Any) -> Breakpoint:
         """Stop where a condition first holds; see `Breakpoint`. Remove it from `breakpoints` to be rid of it."""
@@ -243,7 +250,15 @@ class Run:
 
     @_exclusive
     def update_model(self) -> None:
+        weights = list(self.model.parameters())
+        if last_assigned(weights) > self._model_written_at:
+            advice = "To give the run new ones, use run.edit(weights=...)."
+            warnings.warn(
+                f"The model's weights were changed outside this run, and are put back. {advice}", stacklevel=1
+            )
+        self._model_written_at = math.inf  # so that an interrupted write is not taken for someone else's
         self.recipe.write(self.snapshot(), self.model)
+        self._model_written_at = last_assigned(weights)
 
     # Looking. None of this changes the run.
 
@@ -322,6 +337,8 @@ class Run:
         """Work on a seek for about that long. Returns the share done; the run only moves once that is 1."""
         if edits.whole_number("The batch", batch, 0) > self.tip:
             raise ValueError(f"This run has batches 0 to {self.tip}, so it cannot go to batch {batch}.")
+        if self.batch == self.tip:
+            self.timeline.pinned = {self.timeline.exact_from, self.snapshot().batch}  # so that a file can hold it
         start = self.timeline.nearest(batch)
         reached = (
             start.position
@@ -351,9 +368,7 @@ class Run:
     def fork(self, /, **changes: Any) -> Run:
         """An independent run with the same past, which sees the same batches from here on."""
         self.snapshot()
-        with self.recipe.lock:
-            model = copy.deepcopy(self.model)
-        fork = self._relative(self.timeline.branch(self.batch), self._player.position, model)
+        fork = self._relative(self.timeline.branch(self.batch), self._player.position, self._copy_of_model())
         fork.edit(**changes)
         fork.name = f"{self.name}: {fork.edits[-1].description}" if changes else f"{self.name}, copy"
         return fork
@@ -364,8 +379,8 @@ class Run:
         terms = [name for name in self.validation if name != "batch"]
         new = self._relative(Timeline(self.timeline.origin, terms, self.timeline.budget), Position(), self.model)
         new._callbacks = self._callbacks
-        with self.recipe.lock:
-            self.model = copy.deepcopy(self.model)
+        self.model = self._copy_of_model()
+        self.update_model()
         new.update_model()
         return new
 
@@ -374,23 +389,49 @@ class Run:
         """Give back the device memory. The run takes it again when it next needs it."""
         self._player.release()
 
+    def _copy_of_model(self) -> Module:
+        with self.recipe.lock:
+            return copy.deepcopy(self.model)
+
     def _relative(self, timeline: Timeline, position: Position, model: Module) -> Run:
         run = copy.copy(self)
         run.model, run.lock, run.stop_reason, run._callbacks = model, threading.RLock(), None, []
+        run.tags, run.autosave_path, run.original = copy.deepcopy(self.tags), None, None
         run.breakpoints = [each.for_fork(position.batch) for each in self.breakpoints]
         run._player = Player(self.recipe, self.backend, timeline, position)
         return run
 
+    # Files
+
+    def save(self, path: str | Path, *, author: str = "", notes: str = "") -> None:
+        """Write the run, its past and its data to one `.gradiator` file, all or nothing."""
+        save_runs(path, [self], author=author, notes=notes)
+
+    @staticmethod
+    def load(path: str | Path, device: str | Backend = "auto", **own_code: Any) -> Run:
+        """Open a saved run. Pass what you wrote yourself: model=, objective=, loss=, metrics=, schedule=, optimizer=."""
+        from gradiator.training.files.reading import open_runs  # it builds Runs, so it imports this module
+
+        runs = open_runs(path).runs
+        if len(runs) > 1:
+            raise FileError(f"{path} holds {len(runs)} runs. Choose one with gr.open_runs(path).runs[0].resume().")
+        return runs[0].resume(device, **own_code)
+
+    def take_up(self, timeline: Timeline, batch: int) -> None:
+        """Adopt a past that was read from a file."""
+        self._player = Player(self.recipe, self.backend, timeline, timeline.origin.position)
+        self.seek(batch)
+        self.recipe.check(self.settings)
+
+    # Reports
+
     def summary(self) -> dict[str, float]:
         """The run so far: its length, its mean terms over the last epoch, and its validation scores now."""
-        recent = slice(max(self.batch - batches_in(len(self.data), self.settings.batch_size), 0), self.batch)
-        seconds = float(self.history["seconds"][: self.batch].sum(dtype=float))
-        summary = {"batches": self.batch, "epochs": self.epoch, "seconds": seconds}
-        if self.batch:
-            summary |= {name: float(self.history[name][recent].mean()) for name in self.validation if name != "batch"}
-        if self.data.size("validation"):
-            summary |= {f"validation {name}": score for name, score in self.evaluate().items()}
-        return {name: value for name, value in summary.items() if math.isfinite(value)}
+        return reports.summary(self)
+
+    def describe(self) -> dict[str, str]:
+        """The run's settings in words, with each edited one as "first → last"."""
+        return reports.described(self)
 
     def __repr__(self) -> str:
         return f"Run({self.name!r}, batch {self.batch} of {self.tip}, {self.loss_name} loss, on {self.backend.label})"

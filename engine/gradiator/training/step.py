@@ -73,6 +73,8 @@ class Step:
             if not isinstance(terms, Mapping) or not isinstance(terms.get("loss"), Val):
                 raise TypeError(f'An objective must return a dict with a Val under "loss", not {terms!r}.')
             labels: Any = self.batch.get("labels")
+            if "loss" in self.recipe.metrics:
+                raise ValueError('A metric cannot be called "loss". Give it another name, or pass it as loss=.')
             measured = {name: metric(self.outputs, labels) for name, metric in self.recipe.metrics.items()}
             return {name: _scalar(name, as_val(term)) for name, term in {**terms, **measured}.items()}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 import threading
@@ -10,9 +11,10 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from gradiator.training.edits import whole_number
+from gradiator.training.files.autosave import Autosave
 from gradiator.training.history import History
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
@@ -40,8 +42,9 @@ class Status:
     end: int | None = None  # the batch at which the run will finish
     rate: float = 0.0  # batches a second, while playing
     message: str = ""  # why it paused by itself, or failed
-    error: Exception | None = None
+    error: BaseException | None = None
     summary: Mapping[str, float] | None = None  # once stopped or finished
+    save_error: str = ""  # why the last autosave failed
     seeking: tuple[int, float] | None = None  # the batch it is going to, and the share done
 
 
@@ -49,15 +52,23 @@ class Trainer:
     """Commands return at once, and are carried out in order on the device's thread.
 
     It finishes after `epochs` or `batches` in all, whichever comes first, and otherwise goes on until stopped.
-    `speed` is a limit on playing, in batches a second.
+    `speed` is a limit on playing, in batches a second. With `autosave`, the run is saved whenever it comes to
+    rest and every few seconds of training: to its `autosave_path`, or else in the user's data folder.
     """
 
     def __init__(
-        self, run: Run, *, epochs: int | None = None, batches: int | None = None, speed: float | None = None
+        self,
+        run: Run,
+        *,
+        epochs: int | None = None,
+        batches: int | None = None,
+        speed: float | None = None,
+        autosave: bool = False,
     ) -> None:
         self.run = run
         self._ends = _checked_ends(epochs, batches)
         self.speed = _checked_speed(speed)
+        self._autosave = Autosave(self._report_saving) if autosave else None
         self._playing = False
         self._steps_owed = 0
         self._next_batch_due = 0.0
@@ -110,6 +121,7 @@ class Trainer:
         """Start again from batch 0 with the same seed. `run` becomes a new run; the old one stays whole."""
 
         def restart() -> None:
+            self._save()
             self.run = self.run.restart()
             self._rest("ready", message="", error=None, summary=None)
 
@@ -143,20 +155,34 @@ class Trainer:
 
         self._send(apply)
 
+    def edit(self, **changes: Any) -> Future[Run]:
+        """`Run.edit` between two batches. In the past that makes a fork, which becomes this Trainer's run."""
+
+        def apply(run: Run) -> Run:
+            self.run = run.edit(**changes)
+            return self.run
+
+        return self.ask(apply)
+
+    def save(self) -> Future[None]:
+        """Autosave now, as after a change of name or tags."""
+        return self.ask(lambda _: self._save())
+
     def ask(self, request: Callable[[Run], Result]) -> Future[Result]:
         """Call `request(run)` between two batches. If it raises, the future fails and the run goes on."""
         future: Future[Result] = Future()
 
         def answer() -> None:
             if future.set_running_or_notify_cancel():
-                edits = self.run.edits
+                run, edits = self.run, self.run.edits
                 try:
                     result = request(self.run)
                 except Exception as error:
                     future.set_exception(error)
                     return
-                if self.run.edits is not edits or self.run.batch != self.status.batch:
-                    self._publish(message="")
+                if self.run is not run or self.run.edits is not edits or self.run.batch != self.status.batch:
+                    self._save()
+                    self._publish(message="", error=None)
                 future.set_result(result)
 
         self._send(answer)
@@ -192,6 +218,8 @@ class Trainer:
             self._publish(state="running", message="", error=None)
 
     def _train_a_while(self) -> None:
+        if not self.run.replays_exactly:
+            self.run = self.run.fork()
         run, before, now = self.run, self.run.batch, time.perf_counter()
         wanted = self._batches_allowed(now) if self._playing else self._steps_owed
         try:
@@ -206,6 +234,8 @@ class Trainer:
             return self._end("finished")
         if run.stop_reason or not (self._playing or self._steps_owed):
             return self._rest("paused", message=run.stop_reason or "")
+        if self._autosave and self._autosave.is_due():
+            self._save()
         return self._publish(rate=self._measure_rate())
 
     def _batches_allowed(self, now: float) -> float:
@@ -240,6 +270,7 @@ class Trainer:
         if (share := self.run.seek_for(target, TURN_SECONDS)) < 1:
             return self._publish(seeking=(target, share))
         self.run.update_model()
+        self._save()
         return self._publish(seeking=None, message="")
 
     def _end(self, state: TrainerState) -> None:
@@ -250,14 +281,27 @@ class Trainer:
     def _rest(self, state: TrainerState, **changes: object) -> None:
         self._playing, self._steps_owed = False, 0
         self.run.update_model()
+        self._save()
         self._publish(state=state, rate=0.0, seeking=None, **changes)
+
+    def _save(self) -> None:
+        if self._autosave:
+            self._autosave.save(self.run)
+
+    def _report_saving(self, problem: str) -> None:
+        """Called on the thread that writes the files."""
+        with self._changed:
+            if problem != self.status.save_error:
+                self.status = replace(self.status, save_error=problem)
 
     def _guarded(self, action: Callable[[], None]) -> None:
         """A fault in one run must not end the thread that all the others share."""
         try:
             action()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             log.debug("Run %r failed", self.run.name, exc_info=True)
+            with contextlib.suppress(Exception):  # the device may be what failed; the last autosave then stands
+                self._save()
             self._playing, self._steps_owed = False, 0
             self._publish(
                 state="failed",
