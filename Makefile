@@ -8,8 +8,9 @@ RUN := "$(UV)" run --frozen
 run: uv
 	$(RUN) --no-dev gradiator $(ARGS)
 
+# BLAS threads wait for each other by spinning, which is ten times slower when other tests hold the cores.
 test: uv
-	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: uv
 	"$(UV)" lock --check

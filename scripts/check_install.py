@@ -49,8 +49,8 @@ def check_serves(gradiator: Path, cwd: Path) -> None:
             page = direct.open(f"http://localhost:{port}/", timeout=60).read().decode()
         finally:
             server.terminate()
-    if "Play" not in page:  # the title alone would be there even if building the page had failed
-        sys.exit("The installed server answers, but not with the dashboard.")
+    if '"root_ids":["' not in page:  # Bokeh's list of what the page holds
+        sys.exit("The installed server answers with an empty page.")
 
 
 def main(uv: Path) -> None:
