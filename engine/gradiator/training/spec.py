@@ -58,7 +58,7 @@ class Spec(param.Parameterized):
 
     def change(self, name: str, value: Any) -> None:
         """Set one setting from a form. If the value is refused, the error calls the setting by its label."""
-        self._read(name, value, type(self).param[name].label)
+        self._read(name, value, type(self).param[name].label or name)
 
     def _read(self, name: str, value: Any, where: str) -> None:
         declared = type(self).param[name]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import gradiator as gr
 from gradiator.training.experiment import LAYER_KINDS, DataSpec, OptimizerSpec, ScheduleSpec
 
-MANUAL = (Path(__file__).parents[2] / "docs/experiments.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/experiments.md").read_text(encoding="utf-8")
 PARTS = {"data": DataSpec, "optimizer": OptimizerSpec, "schedule": ScheduleSpec}
 FILE = """title = "Größe"
 speed = "max"
