@@ -91,7 +91,9 @@ def _generate(name: str, validation: float, seed: int, samples: int, noise: floa
 def _images(name: str, validation: float, seed: int) -> Dataset:
     with np.load(io.BytesIO(_bundled(f"{name}.npz"))) as arrays:
         images, labels = arrays["images"], arrays["labels"].astype(int)
-    return Dataset(images, labels, validation, seed, name=DATASETS[name], class_names=_IMAGE_CLASSES[name])
+    data = Dataset(images, labels, validation, seed, name=DATASETS[name], class_names=_IMAGE_CLASSES[name])
+    data.built_in = (name, validation, seed)
+    return data
 
 
 @functools.lru_cache(maxsize=8)

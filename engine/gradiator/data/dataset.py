@@ -23,6 +23,8 @@ class Dataset:
     (inputs, labels) pair. Images of type uint8 stay bytes in memory, and reach the model divided by 255.
     """
 
+    built_in: tuple[str, float, int] | None = None  # arguments for load_dataset, which a file keeps in its place
+
     def __init__(
         self,
         inputs: Any,
@@ -89,6 +91,27 @@ class Dataset:
         if array.dtype == BYTE:
             return np.asarray(array.astype(FLOAT) / 255)
         return array if self.train["inputs"].dtype == INT else array.astype(FLOAT)
+
+    def arrays(self) -> Columns:
+        """Every column, as "train/inputs" and so on."""
+        splits: tuple[Split, ...] = ("train", "validation")
+        return {f"{split}/{key}": column for split in splits for key, column in self.columns(split).items()}
+
+    def describe(self) -> dict[str, Any]:
+        """All that `restored` needs besides the arrays, as JSON."""
+        return {"name": self.name, "class names": self.class_names, "feature names": self.feature_names}
+
+    @staticmethod
+    def restored(arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
+        held = arrays["validation/inputs"], arrays.get("validation/labels")
+        return Dataset(
+            arrays["train/inputs"],
+            arrays.get("train/labels"),
+            held if len(held[0]) else 0,
+            name=str(described["name"]),
+            class_names=[str(name) for name in described["class names"]],
+            feature_names=[str(name) for name in described["feature names"]],
+        )
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {len(self)} training and {self.size('validation')} validation rows)"

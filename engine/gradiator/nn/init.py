@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 
 import numpy as np
 
 from gradiator.graph import Array, Shape
+from gradiator.modes import holding
 from gradiator.ops.random import generator
+
+_placeholders: ContextVar[list[float]] = ContextVar("placeholders")
+
+
+def placeholders(most: float = math.inf) -> holding:
+    """For layers whose weights are about to be loaded: draws nothing, and allows only that many in all."""
+    return holding(_placeholders, [most])
 
 
 def _uniform(shape: Shape, bound: float) -> Array:
@@ -36,10 +45,15 @@ def weights(scheme: str, shape: Shape) -> Array:
         raise ValueError(f"There is no initialisation called {scheme!r}. Choose one of: {', '.join(SCHEMES)}.")
     if min(shape) < 1:
         raise ValueError(f"A layer needs at least one input and one output, but its weights would be {shape}.")
+    if allowance := _placeholders.get(None):
+        allowance[0] -= math.prod(shape)
+        if allowance[0] < 0:
+            raise ValueError("the model has more weights than were saved")
+        return np.zeros(shape, np.float32)
     return SCHEMES[scheme](shape, math.prod(shape[1:]), shape[0] * math.prod(shape[2:]))
 
 
 def biases(scheme: str, weight_shape: Shape) -> Array:
-    if scheme == "default":
+    if scheme == "default" and not _placeholders.get(None):
         return _uniform(weight_shape[:1], 1 / math.sqrt(math.prod(weight_shape[1:])))
     return np.zeros(weight_shape[:1])

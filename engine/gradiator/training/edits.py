@@ -44,6 +44,14 @@ def checked_schedule(schedule: Schedule | None) -> Schedule | None:
     return schedule
 
 
+def check_options(optimizer: Optimizer, options: Mapping[str, Any]) -> None:
+    for name, default in optimizer.defaults.items():
+        value = options[name]
+        if np.shape(value) != np.shape(default) or (np.asarray(value).dtype.kind in "OU" and value != default):
+            raise ValueError(f"{name} must be like {default!r}, not {value!r}.")
+    optimizer.check(options)
+
+
 def groups_of(optimizer: Optimizer, recipe: Recipe) -> tuple[Group, ...]:
     if type(optimizer).step is not Optimizer.step:
         raise TypeError(f"Run compiles an optimizer's update() and would skip {type(optimizer).__name__}.step().")
@@ -67,7 +75,7 @@ def make_edit(
         else:
             editor.option(name, value)
     for group in editor.settings.groups:
-        editor.settings.optimizer.check(group.options)
+        check_options(editor.settings.optimizer, group.options)
     return Edit(state.batch, ", ".join(editor.notes), editor.settings, editor.arrays, tuple(editor.forgotten))
 
 
@@ -102,8 +110,6 @@ class Editor:
         if name not in options:
             known = ", ".join(dict.fromkeys([*self.CHANGES, *options]))
             raise TypeError(f"There is no setting called {name!r} to edit. There are: {known}.")
-        if np.shape(value) != np.shape(options[name]) or isinstance(value, str) or value is None:
-            raise ValueError(f"{name} must be like its present value, {options[name]!r}, not {value!r}.")
         value = tuple(value) if isinstance(value, list) else value
         groups = tuple(Group(names, {**each, name: value}) for names, each in self.settings.groups)
         self._set(f"{name.replace('_', ' ')} {options[name]} → {value}", groups=groups)

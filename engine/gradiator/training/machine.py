@@ -63,9 +63,7 @@ class Machine:
         self.seconds_compiling = 0.0
         memories = _uploaded.setdefault(recipe.data, {})
         if backend not in memories:
-            splits: tuple[Split, ...] = ("train", "validation")
-            columns = {f"{split}/{key}": each for split in splits for key, each in recipe.data.columns(split).items()}
-            memories[backend] = backend.memory(columns)
+            memories[backend] = backend.memory(recipe.data.arrays())
         self._data = memories[backend]
         self.load(state)
 

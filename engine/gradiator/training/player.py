@@ -64,8 +64,9 @@ class Player:
         while (done := machine.position.batch) < batch:
             started, self._on_track = self._clock(machine), False
             count = int(min(batch, done + self._stretch, self.timeline.next_edit(done))) - done
-            machine.train(count, Extras())()
+            stretch = self._launch(machine, done + count, Extras(), count)()
             self._pace(count, self._clock(machine) - started)
+            self._keep(stretch)
             self._apply_edits(machine)
             self._on_track = True
             if time.perf_counter() > deadline:
@@ -113,8 +114,7 @@ class Player:
                 self.position = self.approach(stop, math.inf).position
                 return " ".join(each.met(batch, reason) for batch, reason, each in hits if batch == stop)
             self.position = stretch.end
-            if stretch.state:
-                self.timeline.keep(self.timeline.edited(stretch.state))
+            self._keep(stretch)
         self._apply_edits(machine)
         self._on_track = True
         return None
@@ -127,6 +127,10 @@ class Player:
         if snapshot:
             self._seconds_since_snapshot = 0.0
         return machine.train(count, replace(extras, state=snapshot))
+
+    def _keep(self, stretch: Stretch) -> None:
+        if stretch.state and stretch.state.batch not in self.timeline.pinned:
+            self.timeline.keep(self.timeline.edited(stretch.state))
 
     def _apply_edits(self, machine: Machine) -> None:
         if any(edit.batch == machine.position.batch for edit in self.timeline.edits):

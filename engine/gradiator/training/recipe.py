@@ -64,6 +64,10 @@ class Recipe:
         self._graphs: Recent[Hashable, Graph] = Recent(64)
         self.lock = threading.RLock()  # forks on different threads share the model
 
+    @property
+    def layers_in_eval_mode(self) -> list[str]:
+        return [name for name, layer in self.layers.items() if not self._trains[id(layer)]]
+
     def check(self, settings: Settings) -> list[str]:
         """Trace a step, so that a fault shows now and not in the middle of a run. Returns its terms' names."""
         batch = Rows("train", min(settings.batch_size, len(self.data)))

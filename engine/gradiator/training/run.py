@@ -333,22 +333,18 @@ class Run:
         self.update_model()
 
     @_exclusive
-    def seek_for(self, batch: int, seconds: float) -> float:
-        """Work on a seek for about that long. Returns the share done; the run only moves once that is 1."""
+    def seek_for(self, batch: int, seconds: float) -> int:
+        """Work on a seek for about that long. Returns the batches left to replay; the run moves once none are."""
         if edits.whole_number("The batch", batch, 0) > self.tip:
             raise ValueError(f"This run has batches 0 to {self.tip}, so it cannot go to batch {batch}.")
         if self.batch == self.tip:
             self.timeline.pinned = {self.timeline.exact_from, self.snapshot().batch}  # so that a file can hold it
-        start = self.timeline.nearest(batch)
-        reached = (
-            start.position
-            if start.batch == batch
-            else self._player.approach(batch, time.perf_counter() + seconds).position
-        )
+        reached = self.timeline.nearest(batch).position
         if reached.batch < batch:
-            return (reached.batch - start.batch) / (batch - start.batch)
-        self._player.position, self.stop_reason = reached, None
-        return 1.0
+            reached = self._player.approach(batch, time.perf_counter() + seconds).position
+        if reached.batch == batch:
+            self._player.position, self.stop_reason = reached, None
+        return batch - reached.batch
 
     @_exclusive
     def edit(self, /, **changes: Any) -> Run:
@@ -409,7 +405,7 @@ class Run:
 
     @staticmethod
     def load(path: str | Path, device: str | Backend = "auto", **own_code: Any) -> Run:
-        """Open a saved run. Pass what you wrote yourself: model=, objective=, loss=, metrics=, schedule=, optimizer=."""
+        """Open a saved run. Pass again what you wrote yourself, such as model=; see `SavedRun.resume`."""
         from gradiator.training.files.reading import open_runs  # it builds Runs, so it imports this module
 
         runs = open_runs(path).runs

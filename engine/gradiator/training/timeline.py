@@ -46,6 +46,10 @@ class Timeline:
         self.edits: tuple[Edit, ...] = ()
         self.snapshots = [origin]  # by batch
         self._batches = [0]
+        self.pinned: set[int] = set()  # batches whose snapshots are never thinned out
+        # Batches before `exact_from` were trained under another fingerprint, so replaying them may differ.
+        self.exact_from = 0
+        self.written_by: tuple[dict[str, str], int] | None = None  # that fingerprint, and its own `exact_from`
 
     @property
     def tip(self) -> int:
@@ -95,10 +99,11 @@ class Timeline:
         place = bisect.bisect_left(self._batches, state.batch)
         replaced = slice(place, bisect.bisect_right(self._batches, state.batch))
         self.snapshots[replaced], self._batches[replaced] = [state], [state.batch]
-        while len(self.snapshots) > max(min(self.budget // max(state.nbytes, 1), MOST_SNAPSHOTS), 2):
-            # Drop the snapshot whose loss leaves the shortest stretch to replay, but not the one in use.
+        kept = [state.batch, *self.pinned]
+        while len(self.snapshots) > max(min(self.budget // max(state.nbytes, 1), MOST_SNAPSHOTS), len(kept) + 1):
+            # Drop the snapshot whose loss leaves the shortest stretch to replay.
             batches = np.array([*self._batches, 2 * self._batches[-1]])
-            gaps = np.where(batches[1:-1] == state.batch, np.inf, batches[2:] - batches[:-2])
+            gaps = np.where(np.isin(batches[1:-1], kept), np.inf, batches[2:] - batches[:-2])
             dropped = int(gaps.argmin()) + 1
             del self.snapshots[dropped], self._batches[dropped]
 
@@ -110,4 +115,6 @@ class Timeline:
         branch.edits = tuple(edit for edit in self.edits if edit.batch <= batch)
         kept = bisect.bisect_right(self._batches, batch)
         branch.snapshots, branch._batches = self.snapshots[:kept], self._batches[:kept]
+        branch.exact_from = min(self.exact_from, batch)
+        branch.pinned = {branch.exact_from}
         return branch

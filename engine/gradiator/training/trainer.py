@@ -71,6 +71,7 @@ class Trainer:
         self._autosave = Autosave(self._report_saving) if autosave else None
         self._playing = False
         self._steps_owed = 0
+        self._seek_length = 1
         self._next_batch_due = 0.0
         self._progress: deque[tuple[float, int]] = deque()
         self._commands: deque[Callable[[], None]] = deque()
@@ -261,14 +262,15 @@ class Trainer:
     def _begin_seek(self, batch: int) -> None:
         self._playing, self._steps_owed = False, 0
         target = min(max(int(batch), 0), self.run.tip)
+        self._seek_length = max(target - self.run.timeline.nearest(target).batch, 1)
         moves = target != self.run.batch or self.state == "running"
         self._publish(seeking=(target, 0.0), **{"state": "paused", "summary": None, "error": None} if moves else {})
 
     def _seek_a_while(self) -> None:
         assert self.status.seeking
         target = self.status.seeking[0]
-        if (share := self.run.seek_for(target, TURN_SECONDS)) < 1:
-            return self._publish(seeking=(target, share))
+        if left := self.run.seek_for(target, TURN_SECONDS):
+            return self._publish(seeking=(target, 1 - left / self._seek_length))
         self.run.update_model()
         self._save()
         return self._publish(seeking=None, message="")

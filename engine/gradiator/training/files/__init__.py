@@ -1,0 +1,1 @@
+"""Saving and opening runs. docs/files.md describes the format."""

@@ -1,0 +1,152 @@
+"""Saving runs as they train, on a thread of its own, and finding them again after a restart."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import secrets
+import threading
+import time
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import platformdirs
+
+from gradiator.training.files.archive import CONTENTS, DATA_FOLDER, SUFFIX, FileError
+from gradiator.training.files.writing import Capture, Writer, capture
+
+if TYPE_CHECKING:
+    from gradiator.training.run import Run
+
+SECONDS_BETWEEN_SAVES = 5.0
+SECONDS_BETWEEN_WRITES = 0.5  # of one file, so that a burst of clicks costs one write
+
+
+def runs_folder() -> Path:
+    return Path(os.environ.get("GRADIATOR_HOME") or platformdirs.user_data_dir("gradiator", appauthor=False)) / "runs"
+
+
+class Scribe:
+    """Writes the latest capture for each path. One that is overtaken before its turn is never written."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: dict[Path, Callable[[], None]] = {}
+        self._is_writing = False
+        self._hurried = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def add(self, path: Path, write: Callable[[], None]) -> None:
+        with self._changed:
+            self._waiting[path] = write
+            self._changed.notify_all()
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._serve, name="gradiator-autosave", daemon=True)
+                self._thread.start()
+                atexit.register(self.flush)
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait until everything captured so far is on the disk. False if the time ran out first."""
+        with self._changed:
+            self._hurried.set()
+            return self._changed.wait_for(lambda: not self._waiting and not self._is_writing, timeout)
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting)
+                writes, self._waiting, self._is_writing = list(self._waiting.values()), {}, True
+                self._hurried.clear()
+            while writes:
+                writes.pop(0)()
+            with self._changed:
+                self._is_writing = False
+                self._changed.notify_all()
+            self._hurried.wait(SECONDS_BETWEEN_WRITES)
+
+
+_scribe = Scribe()
+flush = _scribe.flush
+
+
+class Autosave:
+    """`report` is told why a save failed, and "" after one that worked."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._last = time.monotonic()
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last >= SECONDS_BETWEEN_SAVES
+
+    def save(self, run: Run) -> None:
+        self._last = time.monotonic()
+        if run.autosave_path is None:
+            if not run.tip and not run.edits:
+                return  # nothing has happened that could be lost
+            run.autosave_path = runs_folder() / f"{time.strftime('%Y-%m-%d')}-{secrets.token_hex(8)}{SUFFIX}"
+        path, captured = run.autosave_path, capture(run)
+        _scribe.add(path, lambda: self._write(path, captured))
+
+    def _write(self, path: Path, captured: Capture) -> None:
+        beside = path.parent / DATA_FOLDER if path.parent == runs_folder() else None
+        try:
+            if beside:
+                beside.mkdir(parents=True, exist_ok=True)
+            Writer(beside).write(path, [captured])
+        except Exception as error:  # the thread must live on for the other runs
+            self._report(str(error) if isinstance(error, FileError) else f"Could not save {path}: {error}")
+        else:
+            self._report("")
+
+
+@dataclass(frozen=True)
+class Recent:
+    path: Path
+    name: str
+    batch: int
+    saved: float  # seconds since 1970
+
+
+def recent_runs(most: int = 20) -> list[Recent]:
+    """The autosaved runs, newest first. Their files are only checked when they are opened."""
+    found = []
+    for draft in runs_folder().glob("*.part"):  # left by a process that was killed while writing
+        with contextlib.suppress(OSError):
+            if draft.stat().st_mtime < time.time() - 3600:
+                draft.unlink()
+    for path in runs_folder().glob(f"*{SUFFIX}"):
+        with contextlib.suppress(OSError):
+            found.append((path.stat().st_mtime, path))
+    newest = [(saved, path, _first_run(path)) for saved, path in sorted(found, reverse=True)[:most]]
+    return [
+        Recent(path, str(run.get("name", path.stem)), int(run.get("batch", 0)), saved) for saved, path, run in newest
+    ]
+
+
+def forget(path: Path) -> None:
+    """Delete an autosaved run, and the stored data that no other run uses. Other files are left alone."""
+
+    def delete() -> None:
+        with contextlib.suppress(OSError):
+            data = _first_run(path).get("data", {}).get("arrays")
+            path.unlink()
+            others = [_first_run(other) for other in path.parent.glob(f"*{SUFFIX}")]
+            if data and all(run and run["data"]["arrays"] != data for run in others):
+                (path.parent / DATA_FOLDER / Path(data).name).unlink()
+
+    if path.parent == runs_folder():
+        _scribe.add(path, delete)  # in the place of any write that is still waiting
+
+
+def _first_run(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return dict(json.loads(archive.read(CONTENTS))["runs"][0])
+    except (OSError, zipfile.BadZipFile, LookupError, ValueError, TypeError):
+        return {}
