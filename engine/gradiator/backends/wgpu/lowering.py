@@ -75,7 +75,7 @@ def _split_if_long(fold: Fold) -> None:
     else:
         wanted = min(BUSY_WORKGROUPS // fold.size, fold.length // 1024) if fold.length > LONGEST_FOLD else 1
     needed = math.ceil(fold.length / (4 * LONGEST_FOLD))
-    if needed == 1 and wanted < 4:
+    if needed <= 1 and wanted < 4:
         return
     wanted, (outer, *inner) = max(wanted, needed), fold.over
     whole, term = fold.over, fold.term
