@@ -36,5 +36,3 @@ fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) t
     {{ "if" if loop.first else "else if" }} (group < {{ kernel.start + kernel.groups }}u) { kernel{{ loop.index0 }}(group - {{ kernel.start }}u, thread, step); }
     {% endfor %}
 }
-
-{% include "functions.wgsl" %}

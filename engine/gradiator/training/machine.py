@@ -88,8 +88,10 @@ class Machine:
         rows: Array = self._order.take(self.position, self.settings, 1)[0][0]
         return rows
 
-    def left_in_epoch(self) -> int:
-        return self._order.left_in_epoch(self.position, self.settings.batch_size)
+    def next_feeds(self) -> Arrays:
+        """All that the next batch is fed."""
+        feeds = {name: rows[0] for name, rows in self._feeds(np.array([self.position.batch])).items()}
+        return {**feeds, "rows": self.next_rows()}
 
     def train(self, count: int, extras: Extras) -> Callable[[], Stretch]:
         """Start `count` batches. Calling the result waits for them."""

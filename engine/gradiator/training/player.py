@@ -30,6 +30,7 @@ class Player:
     def __init__(self, recipe: Recipe, backend: Backend, timeline: Timeline, position: Position) -> None:
         self.recipe, self.backend, self.timeline, self.position = recipe, backend, timeline, position
         self._machine: Machine | None = None
+        self._spare: Machine | None = None
         self._on_track = False  # false while batches are under way, so that an interruption is harmless
         self._stretch = 1
         self._seconds_since_snapshot = 0.0
@@ -39,7 +40,15 @@ class Player:
 
     def release(self) -> None:
         """Free the device's memory until the run is next used."""
-        self._machine = None
+        self._machine = self._spare = None
+
+    def spare(self, state: State) -> Machine:
+        """A second machine in any state, for asking "what if" without disturbing the first."""
+        if self._spare is None:
+            self._spare = Machine(self.recipe, self.backend, state)
+        else:
+            self._spare.load(state)
+        return self._spare
 
     def state(self) -> State:
         state = self.timeline.nearest(self.position.batch)

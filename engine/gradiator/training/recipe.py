@@ -6,8 +6,8 @@ import contextlib
 import pickle
 import random
 import threading
-from collections.abc import Hashable, Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from gradiator.training.state import Settings, State
 from gradiator.training.step import BATCH, WHOLE_MODEL, Step, View, train
 from gradiator.val import Val
 
+Result = TypeVar("Result")
 Numbers: TypeAlias = dict[tuple[type, str, str], str]  # by class, attribute and layer
 
 
@@ -62,6 +63,7 @@ class Recipe:
         extra = [parameter for parameter in optimizer.parameters() if parameter not in own]
         self.weights |= {f"(objective).{number}": parameter for number, parameter in enumerate(extra)}
         self._graphs: Recent[Hashable, Graph] = Recent(64)
+        self._findings: Recent[Hashable, Any] = Recent(8)
         self.lock = threading.RLock()  # forks on different threads share the model
 
     @property
@@ -115,6 +117,17 @@ class Recipe:
         with self.lock:
             key = (view, settings.structure, batch, training)
             return self._graphs.get(key, lambda: self._trace_twice(view, settings, batch, training))
+
+    def traced(self, read: Callable[[Step], Result], settings: Settings, batch: Rows) -> Result:
+        """What `read` finds out from a traced training step, where there are shapes but no numbers."""
+
+        def trace() -> Result:
+            with self._attributes_kept(), self.step(settings, batch, True) as step:
+                return read(step)
+
+        with self.lock:
+            found: Result = self._findings.get((read, settings.structure, batch), trace)
+            return found
 
     @contextlib.contextmanager
     def step(self, settings: Settings, batch: Rows | Given, training: bool) -> Iterator[Step]:

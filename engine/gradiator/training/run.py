@@ -25,6 +25,7 @@ from gradiator.tracing import TraceError
 from gradiator.training import edits, reports
 from gradiator.training.batches import batches_in
 from gradiator.training.breakpoints import Breakpoint
+from gradiator.training.explain.explanation import Explanation
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.writing import save_runs
 from gradiator.training.history import History
@@ -316,6 +317,18 @@ class Run:
         if chosen.ndim != 1 or not chosen.size or not 0 <= chosen.min() <= chosen.max() < self.data.size(split):
             raise IndexError(f"The {split} rows are numbered from 0 to {self.data.size(split) - 1}, unlike {rows}.")
         return machine.look(view, Rows(split, len(chosen)), {"rows": chosen}, training)
+
+    @_exclusive
+    def explain(self) -> Explanation:
+        """The next batch as a list of nodes, with every value and gradient. It commits nothing."""
+        feeds = self._player.machine().next_feeds()
+        rows = feeds["rows"]
+
+        def look(state: State, view: View) -> Arrays:
+            with self.lock:
+                return self._player.spare(state).look(view, Rows("train", len(rows)), {"rows": rows}, True)
+
+        return Explanation(self.recipe, self.snapshot(), feeds, look)
 
     @_exclusive
     def describe_program(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gradiator.backends.base import DeviceError
 from gradiator.backends.wgpu.arenas import Place
@@ -11,11 +11,11 @@ from gradiator.backends.wgpu.chains import build_chains
 from gradiator.backends.wgpu.dispatches import build_dispatches
 from gradiator.backends.wgpu.inlining import choose_kept
 from gradiator.backends.wgpu.layout import SCRATCH, Layout, Ring
-from gradiator.backends.wgpu.limits import WORD, Limits
+from gradiator.backends.wgpu.limits import WEBGPU_DEFAULTS, WORD, Limits
 from gradiator.backends.wgpu.lowering import lower
 from gradiator.backends.wgpu.render import Shader, render
 from gradiator.backends.wgpu.stages import build_stages
-from gradiator.graph import Array, DType, Graph, Shape
+from gradiator.graph import Array, DType, Graph, Input, Shape
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,17 @@ class Plan:
     feed_types: dict[str, DType]
     outputs: Ring
     output_forms: dict[str, tuple[Shape, DType]]
+
+
+def standalone_source(graph: Graph) -> str:
+    """The WGSL of a graph with each input and output in a buffer of its own, for people to read."""
+    inputs = {node.op.name: node for node in graph.nodes if isinstance(node.op, Input)}
+    arrays = enumerate({**inputs, **graph.outputs}.items())
+    named = {name: (number, (Place(0, 0, node.numel()),)) for number, (name, node) in arrays}
+    limits = replace(Limits.of(WEBGPU_DEFAULTS), binding_words=2**30)
+    return "\n".join(
+        shader.source for shader in make_plan(Graph(graph.nodes, {}, graph.outputs), named, limits).shaders
+    )
 
 
 def make_plan(graph: Graph, named: Mapping[str, tuple[int, tuple[Place, ...]]], limits: Limits) -> Plan:

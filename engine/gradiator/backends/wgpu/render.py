@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
@@ -78,8 +79,24 @@ def render(
             shared=shared,
         )
     )
+    source = _with_functions(source)
     parts = [f"\n    {kernel['groups']} × {kernel['description']}" for kernel in kernels]
     return Shader(source, grid, sum(shared.values()), f"{groups} workgroups of {threads} threads{''.join(parts)}")
+
+
+@functools.cache
+def _functions() -> dict[str, str]:
+    """Each function in functions.wgsl with the comment above it, by name. One uses only those before it."""
+    text = (resources.files("gradiator.shaders") / "functions.wgsl").read_text(encoding="utf-8")
+    found = re.finditer(r"^(?://.*\n)*fn (\w+)(?:.*}$|(?:.*\n)+?}$)", text, re.MULTILINE)
+    return {match[1]: match[0] for match in found}
+
+
+def _with_functions(source: str) -> str:
+    for name, definition in reversed(_functions().items()):
+        if f"{name}(" in source:
+            source += f"\n\n{definition}"
+    return source
 
 
 def _chain(chain: Chain, layout: Layout, access: ChainAccess, threads: int) -> dict[str, Any]:
