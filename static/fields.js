@@ -21,7 +21,7 @@ function fieldRow(model, { key, options, value }) {
   const type = options.length ? "menu" : typeof value === "boolean" ? "checkbox" : "number"
   const input = type === "menu" ? element("select") : element("input", { type })
   const name = element("span", { className: "name" })
-  const error = element("div", { className: "wrap bad error", role: "alert" })
+  const error = element("div", { className: "wrap bad reason", role: "alert" })
   const row = element("div", { className: "field" }, element("label", {}, name, input), error)
   let typing = false
   const read = () => {

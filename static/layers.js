@@ -16,7 +16,7 @@ function layerCard(model, { key }, act) {
   const summary = element("div", { className: "wrap muted summary" })
   const form = element("div", { className: "form" })
   const body = element("div", { className: "body" }, form, element("div", { className: "actions" }, summary, ...buttons))
-  const problem = element("div", { className: "wrap bad error", role: "alert" })
+  const problem = element("div", { className: "wrap bad reason", role: "alert" })
   const card = element("li", {}, head, problem, body)
   card.update = (layer) => {
     const name = `layer ${layer.number}`
@@ -40,7 +40,10 @@ export function render({ model }) {
   const add = element("button", { className: "add", ariaLabel: "Add a layer", ariaExpanded: false },
     element("span", { className: "icon", ariaHidden: "true" }, "add"), "Add a layer")
   const offer = (shown) => (kinds.hidden = !(add.ariaExpanded = shown))
-  add.onclick = () => offer(kinds.hidden)
+  add.onclick = () => {
+    offer(kinds.hidden)
+    kinds.scrollIntoView({ block: "nearest" })
+  }
   // A card that is moved or deleted takes the focus with it, which would strand someone on the keyboard.
   let refocus = null
   const act = (key, action) => {

@@ -67,7 +67,7 @@ def flow_of(run: Run, row: int, split: Split = "train") -> Flow:
 
 
 def first_sample(step: Step) -> dict[str, Val]:
-    """The view behind `flow_of`. A layer's values are named "place|layer|", and its activated ones "place|layer|how"."""
+    """The view behind `flow_of`. A layer's Z is named "place|layer|", and its A "place|layer|activation"."""
     objective, size = step.recipe.objective, len(step.batch["inputs"])
     ends = [step.outputs] if isinstance(objective, Supervised) else list(step.terms.values())
     picked = _layer_values(step, inputs_first(ends, lambda node: node.inputs))

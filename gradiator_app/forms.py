@@ -1,0 +1,69 @@
+"""Forms whose labels, bounds and help come from the declarations of a `Spec`.
+
+A whole form is one component of native inputs, as a Material widget for each field would take seconds to mount.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import param
+
+from gradiator.training.spec import Spec
+from gradiator_app.widgets import Control, static
+
+FIELDS_SCRIPT = static("fields.js")
+
+
+class Field(NamedTuple):
+    """A menu if it has options, a tick box if its value is a bool, and otherwise a number."""
+
+    key: str
+    label: str
+    hint: str
+    value: str | bool
+    options: Sequence[tuple[str, str]] = ()  # each value, and its text
+    low: float | None = None
+    high: float | None = None
+    step: float | None = None
+    empty: str = ""  # what an empty box means, if it may be empty
+    error: str = ""
+
+
+def field_of(spec: Spec, name: str, key: str) -> Field:
+    declared, value = type(spec).param[name], getattr(spec, name)
+    field = Field(key, declared.label or name, declared.doc or "", value)
+    if isinstance(declared, param.Selector):
+        return field._replace(options=[(each, text) for text, each in declared.get_range().items()])
+    if isinstance(declared, param.Number) and declared.bounds:
+        low, high = declared.bounds
+        empty = "off" if (declared.doc or "").endswith("never.") else "auto"
+        text = "" if value is None else str(value).removesuffix(".0")
+        return field._replace(value=text, low=low, high=high, step=declared.step, empty=empty * declared.allow_None)
+    return field
+
+
+class Editor(Control):
+    """Sends {key, value} when the user has finished changing an input."""
+
+    answered = param.Integer(doc="Counts those messages, so that an input whose edit changed nothing is put back.")
+
+    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("forms.css")]
+
+    def __init__(self, on_edit: Callable[[str, Any], object], **params: Any) -> None:
+        super().__init__(**{"align": "start"} | params)
+        self._on_edit = on_edit
+
+    def receive(self, data: Any) -> None:
+        self._on_edit(data["key"], data["value"])
+        self.answered += 1
+
+
+class Form(Editor):
+    fields = param.List()
+
+    _esm = FIELDS_SCRIPT + static("form.js")
+
+    def draw(self, fields: Sequence[Field]) -> None:
+        self.fields = [each._asdict() for each in fields]

@@ -1,0 +1,191 @@
+"""Draws a `Flow` as a row of cards in one figure. What stays the same from batch to batch is sent only once."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from bokeh.palettes import Greys256
+
+from gradiator import Dataset
+from gradiator.graph import Array
+from gradiator.training.views.flow import Flow
+from gradiator_app import theme
+from gradiator_app.pictures import flow_words as words
+from gradiator_app.pictures.canvas import (
+    LETTER_WIDTH,
+    Box,
+    Canvas,
+    Hint,
+    Hints,
+    Label,
+    Labels,
+    Line,
+    Lines,
+    Patch,
+    Patches,
+    shortened,
+)  # fmt: skip
+from gradiator_app.pictures.flow_layout import CAPTION, FOOTER, Card, Layout, Needs, Slot, lay_out
+from gradiator_app.pictures.flow_words import Stage, Term, short
+from gradiator_app.pictures.heat_maps import HeatMap, HeatMaps, Scaled, extent, limit_of
+from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, least_width, verdict
+
+USUAL_SIZE = 1000, 320
+MOST_NUMBERS = 200  # written in their cells; text is the slowest thing to paint
+STRONG = 0.6  # from here on a cell is dark enough to need white type
+
+
+class _Sheet:
+    """The Bokeh glyphs for a `Drawing`."""
+
+    def __init__(self, canvas: Canvas, name: str, patches: Patches) -> None:
+        self._patches, self._lines = patches, Lines(canvas)
+        self._labels, self._hints = Labels(canvas, f"{name} labels"), Hints(canvas, f"{name} hints")
+
+    def draw(self, drawing: Drawing) -> None:
+        self._patches.draw(drawing.patches)
+        self._lines.draw(drawing.lines)
+        self._labels.draw(drawing.labels)
+        self._hints.draw(drawing.hints)
+
+
+class FlowPicture:
+    def __init__(self) -> None:
+        self.canvas = canvas = Canvas(USUAL_SIZE, "network")
+        self._cards, backing = Patches(canvas, radius=8), Patches(canvas)
+        self._signed = HeatMaps(canvas, theme.DIVERGING, -1, "network maps")
+        self._grey = HeatMaps(canvas, Greys256, 0, "network image")
+        self._still = _Sheet(canvas, "network", backing)
+        self._moving = _Sheet(canvas, "network batch", Patches(canvas, radius=3))
+        self._drawn_for: object = None
+        self.layout = Layout((), None, 0, 0)
+
+    def draw(self, flow: Flow, data: Dataset, dark: bool, first_layer: int = 0) -> None:
+        canvas, colours = self.canvas, theme.colours(dark)
+        canvas.fit()
+        stages, ending = words.stages_of(flow, data), least_width(flow, data)
+        greys = int(flow.inputs.ndim == 3 and flow.inputs.min() >= 0)  # an image looks like itself in grey
+        wanted = stages, ending, greys, dark, first_layer, canvas.room
+        if is_new := wanted != self._drawn_for:
+            needs = [Needs(each.shape, len(each.captions), _margin(each)) for each in stages]
+            self.layout = lay_out(needs, ending, canvas.width, canvas.height, first_layer)
+        shown = [0, *range(1 + self.layout.first, 1 + self.layout.first + self.layout.count)]
+        arrays = words.arrays_of(flow)
+        scaled = [each for place in shown for each in _scaled(stages[place], arrays[place])]
+
+        if is_new:
+            maps = self._draw_cards([stages[place] for place in shown], len(flow.layers), bool(greys), colours)
+            self._grey.place(maps[:greys], scaled[:greys])
+            self._signed.place(maps[greys:], scaled[greys:])
+            self._drawn_for = wanted
+        else:
+            self._grey.draw(scaled[:greys])
+            self._signed.draw(scaled[greys:])
+        drawing = verdict(flow, data, self.layout.ending, colours) if self.layout.ending else Drawing()
+        drawing.labels += _numbers([slot for card in self.layout.cards for slot in card.slots], scaled, colours)
+        self._moving.draw(drawing)
+
+    def _draw_cards(self, stages: Sequence[Stage], layers: int, is_grey: bool, colours: theme.Colours) -> list[HeatMap]:
+        layout, drawing, maps = self.layout, Drawing(), list[HeatMap]()
+        for stage, card in zip(stages, layout.cards, strict=True):
+            part = card.slots[0].atlas.part
+            meaning = stage.title.meaning + f" It is too large to draw whole; shown here: {part}." * bool(part)
+            drawing.heading(card.box, stage.title.text, meaning, words.size_of(stage), colours)
+            for caption, slot in zip(stage.captions, card.slots, strict=True):
+                _frame(drawing, slot, caption, words.GREY_BAR if is_grey and not maps else words.COLOUR_BAR, colours)
+                title = f"{stage.title.text} · {caption.text}"
+                maps.append(HeatMap(title, slot.atlas, slot.picture, _bar(slot), stage.names))
+            _name_rows(drawing, card, stage.names, colours)
+
+        boxes = [card.box for card in layout.cards] + ([layout.ending] if layout.ending else [])
+        ways = [stage.way_in for stage in stages[1:]] + [Term("", "")]
+        for place, left_out in ((0, layout.first), (-1, layers - layout.first - layout.count)):
+            if left_out:
+                ways[place] = Term(f"{left_out} more", "Layers that do not fit; the arrows above bring them in.")
+        for (before, after), way in zip(itertools.pairwise(boxes), ways, strict=False):
+            _arrow(drawing, Box(before.right, 0, after.left - before.right, before.height), way, colours)
+        self._cards.draw([Patch(box, colours.page) for box in boxes])
+        self._still.draw(drawing)
+        return maps
+
+
+def _scaled(stage: Stage, arrays: Sequence[Array]) -> list[Scaled]:
+    """Z and A share a scale, so that equal numbers get equal colours, unless A has bounds of its own."""
+    if stage.is_bounded:
+        return [Scaled(arrays[0], limit_of(arrays[0])), Scaled(arrays[1], 1.0)]
+    limit = limit_of(*arrays)
+    return [Scaled(each, limit) for each in arrays]
+
+
+def _margin(stage: Stage) -> float:
+    return min(max(map(len, stage.names)) * 12 * LETTER_WIDTH + 8, WIDEST_NAME + 6) if stage.names else 0
+
+
+def _bar(slot: Slot) -> Box:
+    width = min(slot.room.width, 140)
+    return Box(slot.room.centre - width / 2, slot.room.bottom - FOOTER + 6, width, 5)
+
+
+def _frame(drawing: Drawing, slot: Slot, caption: Term, bar: tuple[str, str], colours: theme.Colours) -> None:
+    """All that surrounds one picture."""
+    room, picture, atlas = slot.room, slot.picture, slot.atlas
+    text = caption.text
+    if atlas.part:
+        text = f"{text.partition(' ')[0].rstrip(':')}: {atlas.part}"
+    elif len(text) * 11 * LETTER_WIDTH > room.width + 10:
+        text = text.replace(" = ", ": ").removesuffix("(Z)")
+    drawing.labels.append(Label(room.centre, room.top + 8, shortened(text, room.width + 10, 10.5), colours.text))
+    drawing.hints += [
+        Hint(room._replace(height=CAPTION - 1), caption.text, caption.meaning),
+        Hint(room._replace(top=room.bottom - FOOTER + 2, height=FOOTER - 2), *bar),
+    ]
+    for box in (picture, _bar(slot)):  # shows as an outline, and between the channels
+        drawing.patches.append(Patch(Box(box.left - 1, box.top - 1, box.width + 2, box.height + 2), colours.line))
+    if atlas.is_cells and picture.height / atlas.rows >= 7:
+        for row in range(1, atlas.rows):
+            y = picture.top + picture.height * row / atlas.rows
+            drawing.lines.append(Line(picture.left, y, picture.right, y, colours.line))
+        for column in range(1, atlas.columns):
+            x = picture.left + picture.width * column / atlas.columns
+            drawing.lines.append(Line(x, picture.top, x, picture.bottom, colours.line))
+
+
+def _row_middles(slot: Slot) -> list[float]:
+    return [slot.picture.top + slot.picture.height * (row + 0.5) / slot.atlas.rows for row in range(slot.atlas.rows)]
+
+
+def _name_rows(drawing: Drawing, card: Card, names: Sequence[str], colours: theme.Colours) -> None:
+    slot = card.slots[0]
+    if slot.is_rows:
+        for name, y in zip(names, _row_middles(slot), strict=False):
+            text = shortened(name, WIDEST_NAME, 12)
+            drawing.labels.append(Label(slot.picture.left - 6, y, text, colours.text, 12, "right"))
+
+
+def _arrow(drawing: Drawing, gap: Box, way: Term, colours: theme.Colours) -> None:
+    y, reach = gap.middle + 13, min(gap.width / 2 - 3, 18)  # level with the middle of the pictures
+    tip = gap.centre + reach
+    tails = [(gap.centre - reach, y), (tip - 5, y - 5), (tip - 5, y + 5)]
+    drawing.lines += [Line(*tail, tip, y, colours.muted, 1.5) for tail in tails]
+    if way.text:
+        text = shortened(way.text, y - 16, 11)
+        drawing.labels.append(Label(gap.centre, y - 12, text, colours.muted, align="left", angle=math.pi / 2))
+        drawing.hints.append(Hint(gap, way.text, way.meaning))
+
+
+def _numbers(slots: Sequence[Slot], scaled: Sequence[Scaled], colours: theme.Colours) -> list[Label]:
+    """The two ends of each colour bar, and the numbers in the rows of short vectors."""
+    labels = []
+    has_room = sum(slot.atlas.rows for slot in slots if slot.is_rows) <= MOST_NUMBERS
+    for slot, (values, limit) in zip(slots, scaled, strict=True):
+        bar, (low, high) = _bar(slot), extent(values)
+        for x, end, align in ((bar.left - 1, low, "left"), (bar.right + 1, high, "right")):
+            labels.append(Label(x, bar.bottom + 9, short(end, 2), colours.muted, 10, align))
+        if slot.is_rows and has_room:
+            size = min(slot.picture.height / slot.atlas.rows - 2, 12)
+            for value, y in zip(values.reshape(-1).tolist(), _row_middles(slot), strict=True):
+                ink = theme.LIGHT.surface if abs(value) > STRONG * limit else theme.LIGHT.text
+                labels.append(Label(slot.picture.centre, y + 0.5, short(value), ink, size))
+    return labels

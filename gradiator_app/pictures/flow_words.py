@@ -1,0 +1,135 @@
+"""What the parts of a network are called on the page, and one sentence on each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gradiator import Dataset, nn
+from gradiator.graph import Array, Shape
+from gradiator.training import layer_specs as specs
+from gradiator.training.step import WHOLE_MODEL
+from gradiator.training.views.flow import Flow, LayerFlow
+
+_KINDS: dict[type[nn.Module], type[specs.LayerSpec]] = {
+    nn.Linear: specs.Dense,
+    nn.Conv2d: specs.Conv,
+    nn.MaxPool2d: specs.MaxPool,
+    nn.AvgPool2d: specs.AveragePool,
+    nn.Flatten: specs.Flatten,
+    nn.Dropout: specs.Dropout,
+    nn.BatchNorm1d: specs.BatchNorm,
+    nn.BatchNorm2d: specs.BatchNorm,
+    nn.LayerNorm: specs.LayerNorm,
+}
+
+
+class Activation(NamedTuple):
+    title: str
+    effect: str
+    is_bounded: bool = False  # whether it stays between -1 and 1
+
+
+_ACTIVATIONS = {
+    "relu": Activation("ReLU", "keeps what is positive and turns the rest to 0"),
+    "leakyrelu": Activation("Leaky ReLU", "keeps what is positive and shrinks the rest"),
+    "sigmoid": Activation("sigmoid", "squashes each number to between 0 and 1", True),
+    "tanh": Activation("tanh", "squashes each number to between −1 and 1", True),
+    "gelu": Activation("GELU", "is a smooth ReLU that lets a little of the negative through"),
+    "silu": Activation("SiLU", "multiplies each number by its own sigmoid"),
+    "softplus": Activation("softplus", "is a smooth ReLU that is always positive"),
+    "softmax": Activation("softmax", "turns the numbers into shares that add up to 1", True),
+    "logsoftmax": Activation("log-softmax", "gives the logarithms of shares that add up to 1"),
+}
+COLOUR_BAR = "Colour bar", "From this picture's lowest number to its highest: blue is below 0, white is 0, red above."
+GREY_BAR = "Colour bar", "From this picture's lowest number to its highest: the lighter, the larger."
+
+
+class Term(NamedTuple):
+    text: str
+    meaning: str
+
+
+class Stage(NamedTuple):
+    """The words on one card: the input's, or a layer's."""
+
+    title: Term
+    shape: Shape
+    captions: tuple[Term, ...]  # one for each picture
+    way_in: Term = Term("", "")  # on the arrow that leads to it
+    names: tuple[str, ...] = ()  # of the numbers in a vector
+    is_bounded: bool = False  # whether its last picture stays between -1 and 1
+
+
+def stages_of(flow: Flow, data: Dataset) -> list[Stage]:
+    names = data.feature_names if flow.inputs.shape == (len(data.feature_names),) else ()
+    given = "The sample as the network receives it, after any scaling of the data."
+    stages = [Stage(Term("Input", given), flow.inputs.shape, (Term("X", given),), names=names)]
+    number = 0
+    for layer in flow.layers:
+        number += 1 + len(layer.after)  # so that it matches the sidebar, which also counts Flatten and Dropout
+        is_scores = layer is flow.layers[-1] and flow.probabilities is not None
+        stages.append(_stage(layer, number, is_scores))
+    return stages
+
+
+def arrays_of(flow: Flow) -> list[list[Array]]:
+    """For each stage, the values of each of its pictures."""
+    pairs = [(layer.values, layer.activated) for layer in flow.layers]
+    return [[flow.inputs], *([z] if a is None else [z, a] for z, a in pairs)]
+
+
+def size_of(stage: Stage) -> str:
+    if len(stage.shape) > 1:
+        return " × ".join(map(str, stage.shape))
+    count = math.prod(stage.shape)
+    return f"{count:,} {'feature' if stage.title.text == 'Input' else 'unit'}{'s' * (count != 1)}"
+
+
+def short(value: float, digits: int = 3) -> str:
+    """A number in few characters: about that many digits, or a power of ten."""
+    size = abs(value)
+    if size == 0:
+        return "0"
+    if 0.005 <= size < 9999.5:
+        decimals = 2 if size < 0.995 else max(digits - len(str(round(size))), 0)
+        return f"{value:.{decimals}f}".replace("-", "−")
+    return f"{value:.0e}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
+
+
+def _stage(layer: LayerFlow, number: int, is_scores: bool) -> Stage:
+    kind, summary = _described(layer.module)
+    is_named = not layer.name.isdigit() and layer.name != WHOLE_MODEL
+    code = f"{type(layer.module).__name__}({layer.module.extra_repr()})"
+    title = Term(layer.name if is_named else f"{number} {kind}", f"{summary} In code: {code}.")
+    stage = Stage(title, layer.values.shape, (), _way_in(layer.after))
+    if layer.activated is not None:
+        how = _activation(layer.activation)
+        z = Term("Z", "The layer's values before its activation.")
+        a = Term(f"A = {how.title}(Z)", f"The values after the activation: {how.title} {how.effect}.")
+        return stage._replace(captions=(z, a), is_bounded=how.is_bounded)
+    if is_scores:
+        return stage._replace(captions=(Term("Z: scores", "The raw scores, or logits, that become probabilities."),))
+    if isinstance(layer.module, nn.Linear | nn.Conv2d):
+        return stage._replace(captions=(Term("Z", "The layer's weighted sums, with no activation of their own."),))
+    return stage._replace(captions=(Term("output", "The values that this layer passes on."),))
+
+
+def _described(module: nn.Module) -> tuple[str, str]:
+    if kind := _KINDS.get(type(module)):
+        return kind.title, kind.summary
+    if isinstance(module, nn.Activation):
+        how = _activation(type(module).__name__)
+        return how.title, f"An activation: {how.title} {how.effect}."
+    return type(module).__name__, (type(module).__doc__ or "A module of this model.").strip().partition("\n")[0]
+
+
+def _activation(name: str) -> Activation:
+    return _ACTIVATIONS.get(name.lower().replace(" ", "").replace("-", ""), Activation(name, "bends each number"))
+
+
+def _way_in(modules: Sequence[nn.Module]) -> Term:
+    described = [_described(module) for module in modules]
+    resting = " It is off here, as it is for any prediction." * any(isinstance(each, nn.Dropout) for each in modules)
+    return Term(", ".join(title for title, _ in described), " ".join(summary for _, summary in described) + resting)
