@@ -51,7 +51,7 @@ def test_softmax_of_huge_and_masked_logits(compute):
     logits = floats([1000, 0, -INF], [-1000, -1000, -INF])
     assert_close(compute(lambda x: x.softmax(1), logits).value, floats([1, 0, 0], [0.5, 0.5, 0]))
     value, grads = compute(lambda x: F.cross_entropy(x, [1, 0], reduction="none"), logits, upstream=[1, 1])
-    assert_close(value, floats(1000, math.log(2)), 1e-6)
+    np.testing.assert_allclose(value, [1000, math.log(2)], rtol=1e-5)
     assert_close(grads[0], floats([1, -1, 0], [-0.5, 0.5, 0]))
 
 

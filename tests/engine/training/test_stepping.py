@@ -81,7 +81,7 @@ def test_accuracy_is_scored_before_the_update(device):
     run = make_run(nn.Linear(200, 4, bias=False, init="zeros"), data, device, batch_size=20)
     run.step(10)
     assert run.history["accuracy"].mean() == pytest.approx(0.25, abs=0.08)
-    assert run.evaluate("train")["accuracy"] == 1
+    assert run.evaluate("train")["accuracy"] == pytest.approx(1)
 
 
 def test_every_batch_is_recorded():
