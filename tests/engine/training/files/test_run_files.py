@@ -16,7 +16,7 @@ import gradiator as gr
 from gradiator import nn, optim
 from gradiator.nn import functional as F
 from gradiator.training.files import archive, parts
-from tests.training.runs import bits, small_data, small_run
+from tests.engine.training.runs import bits, small_data, small_run
 
 
 @pytest.fixture

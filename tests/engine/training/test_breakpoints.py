@@ -6,7 +6,7 @@ import pytest
 import gradiator as gr
 from gradiator import nn
 from gradiator.training.measures import DeadShare, grad_norm
-from tests.training.runs import bits, small_run
+from tests.engine.training.runs import bits, small_run
 
 
 def stopped(run, watch, **condition):

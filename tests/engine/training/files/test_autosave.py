@@ -6,7 +6,7 @@ import time
 
 import gradiator as gr
 from gradiator.training.files import autosave
-from tests.training.runs import bits, small_run
+from tests.engine.training.runs import bits, small_run
 
 
 def settled(trainer):
@@ -52,7 +52,7 @@ def test_a_failed_autosave_is_reported_and_training_goes_on(tmp_path):
 TRAIN_FOR_EVER = """
 import gradiator as gr
 from gradiator.training.files import autosave
-from tests.training.runs import small_run
+from tests.engine.training.runs import small_run
 autosave.SECONDS_BETWEEN_SAVES = autosave.SECONDS_BETWEEN_WRITES = 0
 trainer = gr.Trainer(small_run(), autosave=True)
 trainer.play()

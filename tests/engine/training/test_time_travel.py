@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 import gradiator as gr
 from gradiator import optim
 from gradiator.training.step import predict
-from tests.training.runs import bits, small_run
+from tests.engine.training.runs import bits, small_run
 
 LENGTH = 30
 EDITS = {

@@ -9,7 +9,7 @@ from gradiator import nn, optim
 from gradiator.nn import functional as F
 from gradiator.training.explain import outline
 from tests.engine.support import assert_close
-from tests.training.runs import bits, small_data, small_run
+from tests.engine.training.runs import bits, small_data, small_run
 
 
 def test_it_predicts_the_step_and_commits_nothing(device):
