@@ -7,9 +7,9 @@ from importlib.resources import files
 from pathlib import Path
 
 import panel as pn
-import panel_material_ui as pmui
-from panel.util import edit_readonly
+from panel.util.parameters import edit_readonly
 from panel.viewable import Viewer
+from panel_material_ui.template.base import Page
 
 from gradiator_app import theme
 from gradiator_app.frames import FrameLoop
@@ -19,22 +19,25 @@ from gradiator_app.views.controls import Controls
 from gradiator_app.views.curves import Curves
 from gradiator_app.views.header import Header
 from gradiator_app.views.inspector import Inspector
+from gradiator_app.views.network import NetworkView
 from gradiator_app.views.notices import Notices
+from gradiator_app.views.sidebar import Sidebar
 from gradiator_app.views.tabs import Tabs
+from gradiator_app.widgets import static
 from gradiator_app.workbench import Workbench
 
 # The tabs, in order. To add a view, add its class here.
-TABS: list[Callable[[Workbench], LiveView]] = []
+TABS: list[Callable[[Workbench], LiveView]] = [NetworkView]
 
 # What the left column holds, from the top. It scrolls by itself.
-SIDEBAR: list[Callable[[Workbench], Viewer]] = []
+SIDEBAR: list[Callable[[Workbench], Viewer]] = [Sidebar]
 
 GAP = {"gap": "8px"}
 CURVES_PLACE = {"flex": "0 0 max(28vh, 180px)", "margin-bottom": "8px"}
-HEADER_HEIGHT = "calc(3.2 * var(--gradiator-font-size))"
+HEADER_HEIGHT = "3.2rem"
 
 
-def build(workbench: Workbench) -> tuple[pmui.Page, FrameLoop]:
+def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
     """The page, and the loop that keeps it up to date once it is attached to a document."""
     controls = Controls(workbench)
     tabs = Tabs(workbench, [view(workbench) for view in TABS])
@@ -56,7 +59,7 @@ def _body(workbench: Workbench, tabs: Tabs) -> pn.Row:
     curves = Curves(workbench)
     sidebar = pn.Column(
         *(part(workbench) for part in SIDEBAR),
-        sizing_mode="stretch_height",
+        sizing_mode="stretch_both",
         styles=theme.CARD | {"flex": "0 0 max(310px, 20vw)", "overflow": "hidden auto"},
     )
     lower = pn.Row(tabs, Inspector(workbench), sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
@@ -75,12 +78,13 @@ def _body(workbench: Workbench, tabs: Tabs) -> pn.Row:
     return pn.Row(sidebar, views, sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
 
 
-def _themed_page(workbench: Workbench, **areas: object) -> pmui.Page:
-    page = pmui.Page(
+def _themed_page(workbench: Workbench, **areas: object) -> Page:
+    page = Page(
         **areas,
         meta_title="Gradiator",
         favicon=Path(str(files("gradiator_app.static") / "icon.svg")),
         theme_config=theme.material(),
+        raw_css=[static("page.css"), f":root {{ font-size: {theme.FONT_SIZE} }}"],
         busy_indicator=None,
         sx={
             "--gradiator-font-size": theme.FONT_SIZE,

@@ -60,8 +60,9 @@ def trailing_mean(values: Array, places: Array, window: int) -> Array:
     known = ~np.isnan(part)
 
     def over_windows(each: Array) -> Array:
-        before, through = np.append(0, np.add.reduceat(each, cuts, dtype=float).cumsum())[which.reshape(2, -1)]
-        return np.asarray(through - before)
+        # Not differences of a running total, in which one huge loss would drown all the later ones.
+        pieces = np.append(np.add.reduceat(each, cuts, dtype=float), 0)
+        return np.add.reduceat(pieces, which.reshape(2, -1).T.ravel())[::2]
 
     means = over_windows(np.where(known, part, 0)) / np.maximum(over_windows(known), 1)
     return np.where(np.isnan(values[places]), np.nan, means)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from bokeh import palettes, plotting
 from bokeh.model import Model
 from bokeh.models import LinearColorMapper
+from bokeh.themes import Theme
 
 if TYPE_CHECKING:
     from gradiator_app.workbench import Workbench
@@ -39,6 +40,12 @@ SEQUENTIAL = palettes.Viridis256
 FONT = "Roboto, system-ui, sans-serif"
 FONT_SIZE = "clamp(15px, 1vw, 24px)"  # grows with the window, for a projector
 
+# The Material page restyles every part of a plot that the document's theme leaves out, and its axes are too small.
+_AXIS_TEXT = {"text_font": FONT, "text_font_size": "0.95rem", "text_font_style": "normal"}
+_AXIS = {f"{label}_{name}": value for label in ("major_label", "axis_label") for name, value in _AXIS_TEXT.items()}
+_NO_RULES = dict.fromkeys(["axis_line_color", "major_tick_line_color", "minor_tick_line_color"])
+PLOTS = Theme(json={"attrs": {"Axis": _AXIS | _NO_RULES | {"major_tick_out": 0}}})
+
 # For a layout's `styles`: to take the room that is left, however large its content; and to look like a card.
 SHRINK = {"min-width": "0", "min-height": "0", "overflow": "hidden"}
 CARD = SHRINK | {
@@ -61,7 +68,9 @@ def figure(workbench: Workbench, **options: Any) -> plotting.figure:
         "outline_line_color": None,
     }
     plot = plotting.figure(**defaults | options)
-    plot.styles = SHRINK | {"font-size": FONT_SIZE}  # the Material page sizes a plot's text in proportion to this
+    plot.update(styles=SHRINK)
+    for axis in plot.axis:
+        paint(workbench, axis, major_label_text_color="muted", axis_label_text_color="text")
     return paint(workbench, plot, background_fill_color="surface", border_fill_color="surface")
 
 

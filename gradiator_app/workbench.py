@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -47,6 +47,7 @@ class Workbench(param.Parameterized):
             trainer=trainer, status=status, experiment=status.run.experiment, speed=trainer.speed, **params
         )
         self._next: Future[Trainer] | None = None
+        self._orders: list[Callable[[Trainer], object]] = []  # for the run that is starting
         self.param.watch(lambda _: self.trainer.set_speed(self.speed), "speed")
 
     def start(self, experiment: Experiment) -> None:
@@ -54,6 +55,13 @@ class Workbench(param.Parameterized):
         self._cancel_start()
         self._next = _starter.submit(trainer_for, experiment.clone())
         self.param.update(starting=True, problem="")
+
+    def command(self, order: Callable[[Trainer], object]) -> None:
+        """Give an order to the run that is starting, if one is, so that Play just after an edit is not lost."""
+        if self._next is None:
+            order(self.trainer)
+        else:
+            self._orders.append(order)
 
     def reset(self) -> None:
         """Go back to batch 0 of a new run with the same seed, and the end that the experiment planned."""
@@ -86,12 +94,14 @@ class Workbench(param.Parameterized):
     def refresh(self) -> None:
         """Catch up with the background threads. The frame loop calls this."""
         if self._next is not None and self._next.done():
-            started, self._next = self._next, None
+            started, orders, self._next, self._orders = self._next, self._orders, None, []
             self.starting = False
             if isinstance(error := started.exception(), Exception):
                 self.report(f"The run could not start. {error}")
             else:
                 self._switch_to(started.result())
+                for order in orders:
+                    order(self.trainer)
         if (status := self.trainer.status) is not self.status:
             self.status = status
 

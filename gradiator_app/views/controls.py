@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import panel as pn
 
+from gradiator import Trainer
 from gradiator_app.widgets import Button, Slider, Text
 from gradiator_app.workbench import Workbench
 
@@ -31,13 +32,16 @@ class Controls(pn.viewable.Viewer):
         self._play = Button(self._press_play, look="primary")
         self._step = Button(self.step, label="Step", icon="skip_next", hint="Train on one batch (→ or Page Down).")
         self._epoch = Button(
-            lambda: workbench.trainer.step_epoch(),
+            lambda: workbench.command(Trainer.step_epoch),
             label="+Epoch",
             icon="fast_forward",
             hint="Train to the end of this epoch: one pass over all the training data.",
         )
         self._stop = Button(
-            lambda: workbench.trainer.stop(), label="Stop", icon="stop", hint="End the run, and keep it to look at."
+            lambda: workbench.command(Trainer.stop),
+            label="Stop",
+            icon="stop",
+            hint="End the run, and keep it to look at.",
         )
         self._speed = Slider(
             lambda speed: workbench.param.update(speed=None if speed == NO_LIMIT else float(speed)),
@@ -64,16 +68,14 @@ class Controls(pn.viewable.Viewer):
         return self.layout
 
     def play_or_pause(self) -> None:
-        trainer = self.workbench.trainer
-        (trainer.pause if trainer.state == "running" else trainer.play)()
+        self.workbench.command(Trainer.pause if self.workbench.trainer.state == "running" else Trainer.play)
 
     def step(self) -> None:
-        self.workbench.trainer.step()
+        self.workbench.command(Trainer.step)
 
     def _press_play(self) -> None:
         """Do what the button says, even if the run has just paused by itself."""
-        trainer = self.workbench.trainer
-        (trainer.pause if self._play.label == "Pause" else trainer.play)()
+        self.workbench.command(Trainer.pause if self._play.label == "Pause" else Trainer.play)
 
     def _draw(self, *_: object) -> None:
         status, starting = self.workbench.status, self.workbench.starting
@@ -82,7 +84,7 @@ class Controls(pn.viewable.Viewer):
         else:
             self._play.param.update(label="Play", icon="play_arrow", hint="Train, batch after batch (Space).")
         for button in (self._play, self._step, self._epoch, self._stop):
-            button.disabled = starting or status.state in ("stopped", "finished", "failed")
+            button.disabled = not starting and status.state in ("stopped", "finished", "failed")
         self._position.text = f"Epoch {status.epoch} · Batch {status.batch}"
         self._rate.text = f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else ""
         state = "starting" if starting else status.state

@@ -28,7 +28,7 @@ class Inspector(pn.viewable.Viewer):
             self._table,
             self._note,
             visible=False,
-            sizing_mode="stretch_height",
+            sizing_mode="stretch_both",
             styles=theme.CARD | {"flex": "0 0 max(250px, 17vw)", "padding": "6px 12px", "overflow": "hidden auto"},
         )
         workbench.param.watch(self._draw, "inspection")

@@ -13,7 +13,7 @@ from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench
 
 MORE_EPOCHS = (1, 5, 10, 50, 100)
-PLANNED = "planned"
+PLANNED, ENDLESS = "planned", "endless"
 LENGTHS = ("batches", "epochs", "seconds")  # the entries of a summary that are not scores
 
 
@@ -51,6 +51,7 @@ class Notices(pn.viewable.Viewer):
         summary = _sentence(status.state, status.summary) if status.summary else ""
         if summary and summary != self._summary.text:
             options = [[str(count), f"by {_counted(count, 'epoch', 'epochs')}"] for count in MORE_EPOCHS]
+            options.append([ENDLESS, "without end"])
             if status.end and status.end > status.batch:
                 options.insert(0, [PLANNED, f"to batch {status.end:,}"])
             self._more.param.update(options=options, value=options[0][0])
@@ -62,6 +63,8 @@ class Notices(pn.viewable.Viewer):
         status, trainer = self.workbench.status, self.workbench.trainer
         if self._more.value == PLANNED:
             trainer.set_end(batches=status.end)
+        elif self._more.value == ENDLESS:
+            trainer.set_end()
         else:
             epoch = batches_in(len(status.run.data), status.run.settings.batch_size)
             trainer.set_end(batches=status.batch + int(self._more.value) * epoch)

@@ -57,21 +57,26 @@ class Tab:
 
 
 @pytest.fixture(scope="session")
-def server_url():
+def server():
     started = Future()
 
     async def run():
         server, done = serving.listen(0), Future()
-        started.set_result((server.port, done))
+        started.set_result((server, done))
         await asyncio.wrap_future(done)
         server.stop()
 
     thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
     thread.start()
-    port, done = started.result(PATIENCE)
-    yield f"http://127.0.0.1:{port}/"
+    server, done = started.result(PATIENCE)
+    yield server
     done.set_result(None)
     thread.join(PATIENCE)
+
+
+@pytest.fixture(scope="session")
+def server_url(server):
+    return f"http://127.0.0.1:{server.port}/"
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,100 @@
+import contextlib
+import gc
+import re
+import socket
+import subprocess
+import sys
+import urllib.request
+import weakref
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import gradiator_app
+from gradiator_app import server as serving
+from gradiator_app import session
+
+READY = "document.documentElement.dataset.frame !== undefined"
+
+
+@contextlib.contextmanager
+def serving_from(command, folder):
+    """Runs a command that serves on a loopback port of our choice."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, *command, "--port", str(port)]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            yield process, next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("size", [(1366, 768), (1920, 1080)])
+def test_everything_fits_one_screen(open_dashboard, size):
+    tab = open_dashboard("spiral", size=size)
+    tab.button("Stop").click()
+    tab.button("Summary").click()
+    for name in ("Toggle theme", "Reset", "Extend", "Zoom out", "Close the inspector"):
+        expect(tab.button(name)).to_be_in_viewport(ratio=1)
+    for figure in tab.page.locator(".bk-Figure").all():
+        expect(figure).to_be_in_viewport(ratio=0.99)
+    assert tab.page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == list(size)
+
+
+def test_closing_the_tab_stops_its_training_and_frees_it(server, server_url, visit, monkeypatch):
+    made, usual = [], session.first_workbench
+
+    def first_workbench():
+        workbench = usual()
+        workbench.trainer.set_end()
+        made.extend([weakref.ref(workbench), weakref.ref(workbench.trainer.run)])
+        return workbench
+
+    monkeypatch.setattr(session, "first_workbench", first_workbench)
+    page, waiting = visit(server_url), visit(server_url + "static/extensions/panel/images/favicon.ico")
+    page.get_by_role("button", name="Play", exact=True).click()
+    expect(page.get_by_text("batches/s")).to_be_visible()
+    page.close()
+
+    def eventually(condition):
+        return any(condition() or waiting.wait_for_timeout(100) for _ in range(100))
+
+    assert eventually(lambda: made[0]().trainer.state == "paused")
+    for each in server.get_sessions():
+        each.request_expiration()  # rather than wait the 15 seconds that Bokeh keeps it
+    assert eventually(lambda: gc.collect() >= 0 and [each() for each in made] == [None, None])
+
+
+def test_a_foreign_host_is_refused_before_any_run_is_made(server_url, monkeypatch):
+    made = []
+    monkeypatch.setattr(session, "first_workbench", lambda: made.append(1))
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(urllib.request.Request(server_url, headers={"Host": "school.example"})) as response:
+        assert "only answers to the names localhost" in response.read().decode()
+    assert not made
+
+
+def test_a_port_in_use_is_named(server):
+    with pytest.raises(OSError, match=f"Port {server.port} cannot be used"):
+        serving.listen(server.port)
+
+
+def test_panel_serve_serves_the_same_app_from_any_folder(visit, tmp_path):
+    command = ["-m", "panel", "serve", str(Path(gradiator_app.__file__).parent), "--address", "127.0.0.1"]
+    with serving_from(command, tmp_path) as (_, url):
+        page = visit(url.replace("127.0.0.1", "localhost"))
+        page.wait_for_function(READY)
+        page.get_by_role("button", name="Step", exact=True).click()
+        expect(page.get_by_text("Epoch 0 · Batch 1")).to_be_visible()
+        page.close()
+
+
+def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, tmp_path):
+    with serving_from(["-c", "from gradiator_app.cli import app; app()", "--no-browser"], tmp_path) as (process, url):
+        page = visit(url)
+        page.wait_for_function(READY)
+        expect(page.get_by_text("connection to Gradiator was lost")).to_be_hidden()
+        process.kill()
+        expect(page.get_by_text("connection to Gradiator was lost")).to_be_visible()
