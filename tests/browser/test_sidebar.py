@@ -44,3 +44,11 @@ def test_a_trained_run_is_replaced_only_when_asked_twice(open_dashboard):
     tab.button("Replace it").click()
     tab.expect_batch(0)
     assert tab.workbench.status.run.data.name == "Moons"
+
+
+def test_a_click_on_step_straight_after_typing_trains_the_edited_run(open_dashboard):
+    tab = open_dashboard("spiral")
+    tab.page.get_by_label("Learning rate").fill("0.25")
+    tab.button("Step").click()
+    tab.expect_batch(1)
+    assert tab.workbench.status.run.settings.lr == 0.25
