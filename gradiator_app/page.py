@@ -71,7 +71,7 @@ def _body(workbench: Workbench, tabs: Tabs) -> pn.Row:
         for chart in curves.charts:
             chart.layout.visible = workbench.shows(chart)
         curves.layout.visible = any(chart.layout.visible for chart in curves.charts)
-        curves.layout.styles = theme.CARD | (CURVES_PLACE if everything else {})
+        curves.layout.styles = theme.CARD | (CURVES_PLACE if everything else {"flex": "1 1 0", "margin-bottom": "0"})
 
     workbench.param.watch(arrange, "filled")
     arrange()

@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 import sys
+import time
 import urllib.request
 import weakref
 from pathlib import Path
@@ -53,13 +54,13 @@ def test_closing_the_tab_stops_its_training_and_frees_it(server, server_url, vis
         return workbench
 
     monkeypatch.setattr(session, "first_workbench", first_workbench)
-    page, waiting = visit(server_url), visit(server_url + "static/extensions/panel/images/favicon.ico")
+    page = visit(server_url)
     page.get_by_role("button", name="Play", exact=True).click()
     expect(page.get_by_text("batches/s")).to_be_visible()
     page.close()
 
     def eventually(condition):
-        return any(condition() or waiting.wait_for_timeout(100) for _ in range(100))
+        return any(condition() or time.sleep(0.5) for _ in range(20))
 
     assert eventually(lambda: made[0]().trainer.state == "paused")
     for each in server.get_sessions():
@@ -95,6 +96,7 @@ def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, tmp_path):
     with serving_from(["-c", "from gradiator_app.cli import app; app()", "--no-browser"], tmp_path) as (process, url):
         page = visit(url)
         page.wait_for_function(READY)
+        page.wait_for_load_state("networkidle")
         expect(page.get_by_text("connection to Gradiator was lost")).to_be_hidden()
         process.kill()
         expect(page.get_by_text("connection to Gradiator was lost")).to_be_visible()
