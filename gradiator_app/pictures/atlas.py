@@ -94,7 +94,7 @@ def fitted(shape: Shape, width: float, height: float, most_values: int, largest_
     choices = [Atlas(shape, tiles, tile_height, tile_width, columns) for columns in counts]
 
     def merit(atlas: Atlas) -> float:
-        is_ragged = tiles % atlas.columns > 0  # a full grid is worth slightly smaller pixels
-        return min(atlas.scale_in(width, height), largest_pixel) * (0.85 if is_ragged else 1)
+        is_ragged = tiles % atlas.columns > 0  # a full grid is worth smaller pixels
+        return min(atlas.scale_in(width, height), largest_pixel) * (0.7 if is_ragged else 1)
 
     return max((each for each in choices if each.rows <= most_rows), key=merit)
