@@ -61,6 +61,14 @@ fn power(base: f32, exponent: f32) -> f32 {
     return select(value, 1.0, (exponent == 0.0 && !is_nan(exponent)) || (base == 1.0 && !is_nan(base)));
 }
 
+// To the nearest even, by hand: the built-in conversions may flush small numbers to 0 and clamp large ones.
+fn round_to_half(x: f32) -> f32 {
+    let bits = bitcast<u32>(x);
+    let normal = from_bits((bits + 0xfffu + ((bits >> 13u) & 1u)) & 0xffffe000u);
+    let rounded = select(normal, round(x * 0x1p24) * 0x1p-24, abs(x) < 0x1p-14);
+    return select(select(rounded, sign(x) * infinity(), abs(x) >= 65520.0), x, is_nan(x));
+}
+
 // WGSL's division rounds towards zero, and Python's rounds down.
 fn floor_divide(a: i32, b: i32) -> i32 {
     let quotient = a / b;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,6 +51,10 @@ class Op:
     def dtype(self, *inputs: Any) -> DType:
         first: Node = inputs[0]
         return first.dtype
+
+    def multiplications(self, *nodes: Any) -> int:
+        """Given the result and the inputs, the size of the matrix product inside the op, if there is one."""
+        return 0
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,10 @@ class Graph:
     nodes: Sequence[Node]  # every node comes after its inputs
     outputs: Mapping[str, Node]  # handed to the host after each step
     updates: Mapping[str, Node]  # written over the inputs of the same name, once all of them have been read
+
+    @functools.cached_property
+    def multiplications(self) -> int:
+        return sum(node.op.multiplications(node, *node.inputs) for node in self.nodes)
 
 
 Item = TypeVar("Item")

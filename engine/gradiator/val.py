@@ -450,8 +450,8 @@ class Val(Node):
         return self.shape if dim is None else self.shape[dim]
 
     def reshape(self, *shape: int | Sequence[int]) -> Val:
-        sizes = as_shape(shape)
-        return self if sizes == self.shape else movement.Reshape(sizes)(self)
+        reshape = movement.Reshape(as_shape(shape))
+        return self if reshape.shape(self) == self.shape else reshape(self)
 
     view = reshape
 

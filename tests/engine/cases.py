@@ -156,6 +156,8 @@ OPS = {
     "BatchNorm1d": layer(lambda nn: nn.BatchNorm1d(4), A, ROW, normal(4, seed=1)),
     "BatchNorm1d on sequences": layer(lambda nn: nn.BatchNorm1d(3, eps=0.1, affine=False), CUBE),
     "BatchNorm2d": layer(lambda nn: nn.BatchNorm2d(2), IMAGES, normal(2), normal(2, seed=1)),
+    "RMSNorm": layer(lambda nn: nn.RMSNorm(4), CUBE, ROW),
+    "Embedding": layer(lambda nn: nn.Embedding(4, 3), LABELS, normal(4, 3)),
     "LayerNorm": layer(lambda nn: nn.LayerNorm((3, 4)), CUBE, A, B),
     **{
         name: layer(lambda nn, name=name: getattr(nn, name)(), A)

@@ -67,7 +67,8 @@ def test_every_op_has_a_case(monkeypatch):
     ops = {kind for kind in kinds if hasattr(kind, "formula") and kind.__module__.startswith("gradiator.")}
     ops |= {op for module in (elementwise, random) for op in vars(module).values() if isinstance(op, Elementwise)}
     assert len(ops) > 60
-    assert ops - used == {random.scramble, random.to_fraction}  # PyTorch's noise is another; see test_nn.py
+    # PyTorch's noise is another (see test_nn.py), and rounding is checked on every float16 in test_precision.py.
+    assert ops - used == {random.scramble, random.to_fraction, elementwise.round_to_half}
 
 
 def assert_trained_alike(name, losses, predictions, model):

@@ -18,6 +18,8 @@ class DeviceError(RuntimeError):
 class Memory(Protocol):
     """Named arrays that stay on the device between steps."""
 
+    nbytes: int
+
     def write(self, arrays: Mapping[str, Array]) -> None: ...
 
     def read(self, names: Iterable[str]) -> Callable[[], Arrays]:
@@ -26,6 +28,14 @@ class Memory(Protocol):
 
 class Program(Protocol):
     """A graph compiled against particular memories."""
+
+    @property
+    def dispatches(self) -> int:
+        """How many kernels, or NumPy calls, make one step."""
+
+    @property
+    def nbytes(self) -> int:
+        """The working memory that it holds."""
 
     def describe(self) -> str:
         """What one step runs, a line for each call or dispatch."""

@@ -25,10 +25,33 @@ from gradiator.ops.window import Size, Window, pair
 from gradiator.val import Operand, Val, as_val
 
 __all__ = [
-    "accuracy", "avg_pool2d", "binary_accuracy", "binary_cross_entropy", "binary_cross_entropy_with_logits",
-    "conv2d", "cross_entropy", "dropout", "gelu", "interpolate", "l1_loss", "layer_norm", "leaky_relu",
-    "linear", "log_softmax", "max_pool2d", "mse_loss", "nll_loss", "one_hot", "relu", "sigmoid", "silu",
-    "softmax", "softplus", "tanh",
+    "accuracy",
+    "avg_pool2d",
+    "binary_accuracy",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "conv2d",
+    "cross_entropy",
+    "dropout",
+    "embedding",
+    "gelu",
+    "interpolate",
+    "l1_loss",
+    "layer_norm",
+    "leaky_relu",
+    "linear",
+    "log_softmax",
+    "max_pool2d",
+    "mse_loss",
+    "nll_loss",
+    "one_hot",
+    "relu",
+    "rms_norm",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "softplus",
+    "tanh",
 ]  # fmt: skip
 
 relu, leaky_relu, gelu, silu, softplus = Val.relu, Val.leaky_relu, Val.gelu, Val.silu, Val.softplus
@@ -123,12 +146,25 @@ def layer_norm(
     bias: Val | None = None,
     eps: float = 1e-5,
 ) -> Val:
-    first = input.ndim - len(normalized_shape)
-    if input.shape[first:] != tuple(normalized_shape):
-        raise ShapeError(f"expected a shape ending in {tuple(normalized_shape)}, but got {input.shape}.")
-    y = Standardize(tuple(range(first, input.ndim)), eps)(input.float())
+    y = Standardize(_last_axes(input, normalized_shape), eps)(input.float())
     y = y if weight is None else y * weight
     return y if bias is None else y + bias
+
+
+def rms_norm(input: Val, normalized_shape: Sequence[int], weight: Val | None = None, eps: float = 2**-23) -> Val:
+    y = input * (input.square().mean(_last_axes(input, normalized_shape), keepdim=True) + eps).rsqrt()
+    return y if weight is None else y * weight
+
+
+def _last_axes(input: Val, shape: Sequence[int]) -> tuple[int, ...]:
+    first = input.ndim - len(shape)
+    if input.shape[first:] != tuple(shape):
+        raise ShapeError(f"expected a shape ending in {tuple(shape)}, but got {input.shape}.")
+    return tuple(range(first, input.ndim))
+
+
+def embedding(input: Val, weight: Val) -> Val:
+    return weight[indexing.checked_indices(input, len(weight), lowest=0)]
 
 
 def one_hot(labels: Operand, num_classes: int = -1) -> Val:

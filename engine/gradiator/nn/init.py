@@ -20,6 +20,14 @@ def placeholders(most: float = math.inf) -> holding:
     return holding(_placeholders, [most])
 
 
+def _is_placeholder(shape: Shape) -> bool:
+    if allowance := _placeholders.get(None):
+        allowance[0] -= abs(math.prod(shape))
+        if allowance[0] < 0:
+            raise ValueError("the model has more weights than were saved")
+    return allowance is not None
+
+
 def _uniform(shape: Shape, bound: float) -> Array:
     return generator().uniform(-bound, bound, shape)
 
@@ -45,12 +53,13 @@ def weights(scheme: str, shape: Shape) -> Array:
         raise ValueError(f"There is no initialisation called {scheme!r}. Choose one of: {', '.join(SCHEMES)}.")
     if min(shape) < 1:
         raise ValueError(f"A layer needs at least one input and one output, but its weights would be {shape}.")
-    if allowance := _placeholders.get(None):
-        allowance[0] -= math.prod(shape)
-        if allowance[0] < 0:
-            raise ValueError("the model has more weights than were saved")
+    if _is_placeholder(shape):
         return np.zeros(shape, np.float32)
     return SCHEMES[scheme](shape, math.prod(shape[1:]), shape[0] * math.prod(shape[2:]))
+
+
+def filled(shape: Shape, value: float) -> Array:
+    return np.full(shape, 0 if _is_placeholder(shape) else value, np.float32)
 
 
 def biases(scheme: str, weight_shape: Shape) -> Array:

@@ -11,7 +11,7 @@ from gradiator.nn.module import Module
 from gradiator.ops.activations import BinaryCrossEntropy
 from gradiator.ops.base import axis_of
 from gradiator.ops.elementwise import mask, where
-from gradiator.ops.indexing import Arange, possible_values
+from gradiator.ops.indexing import NegativeLogLikelihood, possible_values
 from gradiator.val import Operand, Val, as_val
 
 IGNORED = -100  # a label that counts for nothing, such as padding
@@ -89,8 +89,7 @@ def _class_loss(name: str, log_p: Val, target: Val, ignored: int, reduction: str
     if target.dtype == FLOAT and target.shape == log_p.shape:
         return _reduced(smoothed(-(log_p * target).sum(axis)), reduction)
     all_count = _all_labels_count(name, log_p, target, ignored)
-    classes = Arange(log_p.shape[axis])().reshape(-1, *[1] * (log_p.ndim - axis - 1))
-    losses = smoothed(-mask(target.unsqueeze(axis) == classes, log_p).sum(axis))
+    losses = smoothed(NegativeLogLikelihood(axis)(log_p, target.detach() if target.requires_grad else target))
     if all_count:
         return _reduced(losses, reduction)
     counted = target != ignored

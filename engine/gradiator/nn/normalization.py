@@ -10,6 +10,7 @@ import numpy as np
 from gradiator.graph import Shape, ShapeError
 from gradiator.modes import no_grad
 from gradiator.nn import functional as F
+from gradiator.nn.init import filled
 from gradiator.nn.module import Buffer, Module, Parameter
 from gradiator.ops.activations import Standardize
 from gradiator.val import Val
@@ -18,8 +19,8 @@ from gradiator.val import Val
 class Norm(Module):
     def __init__(self, shape: Shape, eps: float, weight: bool, bias: bool) -> None:
         self.eps = eps
-        self.weight = Parameter(np.ones(shape)) if weight else None
-        self.bias = Parameter(np.zeros(shape)) if weight and bias else None
+        self.weight = Parameter(filled(shape, 1)) if weight else None
+        self.bias = Parameter(filled(shape, 0)) if weight and bias else None
 
     def reset_parameters(self) -> None:
         for name, each in self.named_state():
@@ -46,6 +47,18 @@ class LayerNorm(Norm):
         return str(self.normalized_shape)
 
 
+class RMSNorm(LayerNorm):
+    """LayerNorm without the shift: it only divides by the root of the mean square."""
+
+    def __init__(
+        self, normalized_shape: int | Sequence[int], eps: float = 2**-23, elementwise_affine: bool = True
+    ) -> None:
+        super().__init__(normalized_shape, eps, elementwise_affine, bias=False)
+
+    def forward(self, x: Val) -> Val:
+        return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)
+
+
 class BatchNorm(Norm):
     """Standardizes each channel over the batch. In evaluation it uses running averages from training."""
 
@@ -55,8 +68,8 @@ class BatchNorm(Norm):
     def __init__(self, num_features: int, eps: float = 1e-5, momentum: float = 0.1, affine: bool = True) -> None:
         super().__init__((num_features,), eps, affine, affine)
         self.num_features, self.momentum = num_features, momentum
-        self.running_mean = Buffer(np.zeros(num_features))
-        self.running_var = Buffer(np.ones(num_features))
+        self.running_mean = Buffer(filled((num_features,), 0))
+        self.running_var = Buffer(filled((num_features,), 1))
         self.num_batches_tracked = Buffer(0)
 
     def forward(self, x: Val) -> Val:
@@ -71,7 +84,7 @@ class BatchNorm(Norm):
             y = Standardize(axes, self.eps)(x.float())
         else:
             scale = (self.running_var + self.eps).rsqrt()
-            y = (x - self.running_mean.reshape(per_channel)) * scale.reshape(per_channel)
+            y = (x - self.running_mean.detach().reshape(per_channel)) * scale.reshape(per_channel)
         if self.weight is None or self.bias is None:
             return y
         return y * self.weight.reshape(per_channel) + self.bias.reshape(per_channel)

@@ -5,6 +5,7 @@ On the CPU each of the three ops is one matrix product with the image patches la
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -62,6 +63,9 @@ class Conv2d(Convolving):
                 f"{weight.shape[1] * self.groups} input channels, but got images of shape {x.shape}."
             )
         return (x.shape[0], weight.shape[0], *positions)
+
+    def multiplications(self, y: Node, x: Node, weight: Node) -> int:
+        return y.numel() * math.prod(weight.shape[1:])
 
     def numpy(self, x: Array, weight: Array, out: Array | None = None) -> Array:
         if out is None:

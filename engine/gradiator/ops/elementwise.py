@@ -198,6 +198,16 @@ tanh = Elementwise(
     gradients=(lambda grad, y, x: grad * (1 - y * y),),
 )
 
+round_to_half: Elementwise = Elementwise(
+    name="round to float16",
+    formula="the nearest float16: 0 below 3e-8, infinite above 65,519",
+    derivative="1, and the gradient is rounded too",
+    numpy=lambda x, out=None: x.astype(np.float16).astype(x.dtype),
+    code="round_to_half({0})",
+    gradients=(lambda grad, y, x: round_to_half(grad),),
+    in_place=False,
+)
+
 # Choosing. Where two inputs tie, each gets half the gradient, as in PyTorch.
 
 maximum = Elementwise(

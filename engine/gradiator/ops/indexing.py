@@ -13,8 +13,8 @@ from gradiator import tracing, val
 from gradiator.backends.wgpu.index import Indices, trusted
 from gradiator.backends.wgpu.loops import Code, Expression, Map, Tensor, choose, code, literal, sum_over
 from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Shape, ShapeError
-from gradiator.ops.base import Primitive, axis_of, broadcast
-from gradiator.ops.elementwise import Cast, where
+from gradiator.ops.base import Composite, Primitive, axis_of, broadcast
+from gradiator.ops.elementwise import Cast, mask, where
 from gradiator.ops.movement import Permute, Reshape, Slice
 
 if TYPE_CHECKING:
@@ -107,6 +107,24 @@ class ScatterAdd(Primitive):
             return choose(lands_here, x[source], literal(0, FLOAT))
 
         return sum_over(y.shape, (x.shape[self.axis],), term)
+
+
+@dataclass(frozen=True)
+class NegativeLogLikelihood(Composite):
+    axis: int
+    name = "negative log-likelihood"
+    formula = "−(the log-probability of the right class)"
+    derivative = "−1 for the right class, else 0"
+
+    def is_right(self, log_p: Val, labels: Val) -> Val:
+        classes = Arange(log_p.shape[self.axis])().reshape(-1, *[1] * (log_p.ndim - self.axis - 1))
+        return labels.unsqueeze(self.axis) == classes
+
+    def body(self, log_p: Val, labels: Val) -> Val:
+        return -mask(self.is_right(log_p, labels), log_p).sum(self.axis)
+
+    def gradient(self, _: int, grad: Val, y: Val, log_p: Val, labels: Val) -> Val:
+        return mask(self.is_right(log_p, labels), -grad.unsqueeze(self.axis))
 
 
 def possible_values(x: Val) -> Array | None:

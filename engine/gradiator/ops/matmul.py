@@ -34,6 +34,9 @@ class MatMul(Primitive):
         except ShapeError:
             raise ShapeError(f"matmul cannot match the batches of shapes {a.shape} and {b.shape}.") from None
 
+    def multiplications(self, y: Node, a: Node, b: Node) -> int:
+        return y.numel() * a.shape[-1]
+
     def wgsl(self, y: Node, a: Tensor, b: Tensor) -> Tensor:
         def term(at: Indices, k: Indices) -> Expression:
             *batch, row, column = at

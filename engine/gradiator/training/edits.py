@@ -16,6 +16,7 @@ from gradiator.nn import Dropout
 from gradiator.nn.functional import checked_probability
 from gradiator.ops.random import seeded
 from gradiator.optim.optimizers import OPTIMIZERS, Optimizer
+from gradiator.optim.scaling import DYNAMIC
 from gradiator.optim.schedules import Schedule
 from gradiator.training.recipe import Recipe
 from gradiator.training.state import MODEL, Group, State
@@ -34,6 +35,20 @@ def checked_clip(clip: float | None) -> float | None:
     if clip is not None and not 0 < clip < math.inf:
         raise ValueError(f"clip must be a number above 0, or None for no clipping, not {clip}.")
     return clip
+
+
+def checked_precision(precision: str) -> str:
+    if precision not in ("float32", "float16"):
+        raise ValueError(f'precision must be "float32" or "float16", not {precision!r}.')
+    return precision
+
+
+def checked_loss_scale(scale: float | str | None) -> float | str | None:
+    if scale in (None, DYNAMIC):
+        return scale
+    if scale is None or isinstance(scale, str) or not 0 < scale < 1e30:
+        raise ValueError(f'loss_scale must be a number above 0, "dynamic" or None, not {scale!r}.')
+    return float(scale)
 
 
 def checked_schedule(schedule: Schedule | None) -> Schedule | None:
@@ -84,7 +99,7 @@ class Editor:
 
     CHANGES = (
         "lr", "schedule", "optimizer", "reset_optimizer", "batch_size", "clip", "dropout",
-        "freeze", "unfreeze", "reinitialize", "silence", "set_weight", "weights",
+        "freeze", "unfreeze", "reinitialize", "silence", "set_weight", "weights", "precision", "loss_scale",
     )  # fmt: skip
 
     def __init__(self, recipe: Recipe, state: State, layers: Mapping[str, Shape], number: int) -> None:
@@ -148,6 +163,12 @@ class Editor:
 
     def clip(self, norm: float | None) -> None:
         self._set("clipping off" if norm is None else f"clip at {norm}", clip=checked_clip(norm))
+
+    def precision(self, precision: str) -> None:
+        self._set(f"precision → {precision}", precision=checked_precision(precision))
+
+    def loss_scale(self, scale: float | str | None) -> None:
+        self._set(f"loss scale → {scale or 'off'}", loss_scale=checked_loss_scale(scale))
 
     def dropout(self, rates: float | Mapping[str, float]) -> None:
         layers = [name for name, layer in self._recipe.layers.items() if isinstance(layer, Dropout)]

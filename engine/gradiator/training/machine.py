@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gradiator.backends.base import Arrays, Backend, Call, Memory
+from gradiator.backends.base import Arrays, Backend, Call, Memory, Program
 from gradiator.cache import Recent
 from gradiator.data.dataset import Dataset, Split
 from gradiator.graph import FLOAT, INT, Array
@@ -145,6 +145,20 @@ class Machine:
         feeds = self._feeds(np.array([self.position.batch])) | {name: each[None] for name, each in fed.items()}
         [outputs] = self._backend.launch([Call(self.program(view, batch, training), 1, feeds)])()
         return {name: rows[0] for name, rows in outputs.items()}
+
+    def repeat(self, view: View, steps: int) -> None:
+        """Run a view on the next batch again and again, for timing. The view `train` spoils the state."""
+        feeds = {name: np.repeat(each[None], steps, 0) for name, each in self.next_feeds().items()}
+        self._backend.launch([Call(self.next_program(view), steps, feeds)])()
+
+    def next_program(self, view: View) -> Program:
+        program: Program = self.program(view, Rows("train", len(self.next_rows())), True)
+        return program
+
+    @property
+    def memory(self) -> dict[str, int]:
+        """The bytes that training takes on the device."""
+        return {"state": self._memory.nbytes, "data": self._data.nbytes, "step": self.next_program(train).nbytes}
 
     def program(self, view: View, batch: Rows | Given, training: bool) -> Any:
         def compiled() -> Any:

@@ -60,6 +60,8 @@ def _settings_in_words(settings: Settings) -> dict[str, str]:
         "schedule": _schedule(settings.schedule),
         "batch size": str(settings.batch_size),
         "clipping": _number(settings.clip),
+        "precision": settings.precision,
+        "loss scale": _number(settings.loss_scale),
         "seed": str(settings.seed),
         **{f"layer {name}": _number(value) for name, value in settings.layer_settings.items()},
         "frozen": ", ".join(sorted(settings.frozen)) or "none",

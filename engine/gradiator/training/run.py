@@ -32,6 +32,7 @@ from gradiator.training.history import History
 from gradiator.training.machine import ROWS_AT_ONCE, Extras
 from gradiator.training.objectives import Objective, Score, Supervised
 from gradiator.training.player import Player
+from gradiator.training.profile import Profile, measure
 from gradiator.training.recipe import Given, Recipe, Rows
 from gradiator.training.starting import starting_state
 from gradiator.training.state import Position, Settings, State
@@ -71,7 +72,8 @@ class Run:
 
     `schedule` maps the batch number to a factor on the learning rate. `clip` limits the gradients' global
     norm. `loss` and each of `metrics` take (outputs, labels); an `objective` takes (model, batch) and returns
-    named terms. `validate_every` counts batches: None means once an epoch, and 0 never.
+    named terms. `validate_every` counts batches: None means once an epoch, and 0 never. `precision="float16"`
+    rounds activations and gradients, and `loss_scale` (a number or "dynamic") keeps small gradients from vanishing.
     """
 
     def __init__(
@@ -89,6 +91,8 @@ class Run:
         schedule: Schedule | None = None,
         clip: float | None = None,
         objective: Objective | None = None,
+        precision: str = "float32",
+        loss_scale: float | str | None = None,
         validate_every: int | None = None,
         snapshot_budget: int = SNAPSHOT_BUDGET,
         name: str = "Run",
@@ -99,7 +103,7 @@ class Run:
         if loss is not None and objective is not None:
             raise ValueError("Give either loss= or objective=: an objective works out its own loss.")
         recipe = Recipe(model, data, objective or Supervised(data, loss), metrics or {}, optimizer)
-        origin = starting_state(recipe, optimizer, batch_size, seed, shuffle, schedule, clip)
+        origin = starting_state(recipe, optimizer, batch_size, seed, shuffle, schedule, clip, precision, loss_scale)
         timeline = Timeline(origin, recipe.check(origin.settings), snapshot_budget)
 
         self.name, self.model, self.data, self.recipe = name, model, data, recipe
@@ -333,9 +337,7 @@ class Run:
     @_exclusive
     def describe_program(self) -> str:
         """What the device runs for one training step."""
-        machine = self._player.machine()
-        description: str = machine.program(train_view, Rows("train", len(machine.next_rows())), True).describe()
-        return description
+        return self._player.machine().next_program(train_view).describe()
 
     # Time travel
 
@@ -433,6 +435,11 @@ class Run:
         self.recipe.check(self.settings)
 
     # Reports
+
+    @_exclusive
+    def profile(self, seconds: float = 0.3) -> Profile:
+        """Where a step's time and memory go, measured on a copy of the state for about that long."""
+        return measure(self._player.spare(self.snapshot()), seconds)
 
     def summary(self) -> dict[str, float]:
         """The run so far: its length, its mean terms over the last epoch, and its validation scores now."""

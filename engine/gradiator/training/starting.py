@@ -17,6 +17,8 @@ def starting_state(
     shuffle: bool,
     schedule: Schedule | None,
     clip: float | None,
+    precision: str,
+    loss_scale: float | str | None,
 ) -> State:
     """Copied from the model and the optimizer as they are now, including whatever the optimizer remembers."""
     settings = Settings(
@@ -34,6 +36,8 @@ def starting_state(
             for attribute in layer.editable
         },
         silenced={},
+        precision=edits.checked_precision(precision),
+        loss_scale=edits.checked_loss_scale(loss_scale),
     )
     arrays = {MODEL + name: weight.numpy() for name, weight in recipe.weights.items()}
     for name, weight in recipe.weights.items():

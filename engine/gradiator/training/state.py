@@ -11,9 +11,10 @@ import numpy as np
 
 from gradiator.graph import FLOAT, Array
 from gradiator.optim.optimizers import Optimizer, Options
+from gradiator.optim.scaling import DYNAMIC, STARTING_STATE
 from gradiator.optim.schedules import Schedule
 
-MODEL, OPTIMIZER = "model/", "optimizer/"  # the two branches of a state's arrays
+MODEL, OPTIMIZER, SCALING = "model/", "optimizer/", "scaling/"  # the branches of a state's arrays
 
 
 class Position(NamedTuple):
@@ -41,6 +42,8 @@ class Settings:
     frozen: frozenset[str]  # parameter names
     layer_settings: Mapping[str, float]  # such as {"3.p": 0.5} for a Dropout
     silenced: Mapping[str, tuple[bool, ...]]  # by layer name, a flag for each unit
+    precision: str = "float32"  # "float16" rounds each layer's output and every gradient
+    loss_scale: float | str | None = None  # a fixed factor, or "dynamic"
 
     @property
     def lr(self) -> float:
@@ -68,6 +71,8 @@ class Settings:
             numbers |= {f"group/{number}/{name}": each for name, each in options if self.is_input(name, each)}
         if self.clip is not None:
             numbers["clip"] = self.clip
+        if self.loss_scale not in (None, DYNAMIC):
+            numbers["loss scale"] = self.loss_scale
         return {name: np.asarray(value, FLOAT) for name, value in numbers.items()}
 
     @functools.cached_property
@@ -77,7 +82,14 @@ class Settings:
             (group.names, *[item for item in group.options.items() if not self.is_input(*item)])
             for group in self.groups
         )
-        return type(self.optimizer), switches, self.frozen, frozenset(self.inputs)
+        return (
+            type(self.optimizer),
+            switches,
+            self.frozen,
+            frozenset(self.inputs),
+            self.precision,
+            self.loss_scale == DYNAMIC,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +121,8 @@ def slot_name(parameter: str, slot: str) -> str:
 def with_slots(arrays: Mapping[str, Array], settings: Settings) -> dict[str, Array]:
     """The arrays, plus zeros for whatever the optimizer needs and does not have yet."""
     complete = dict(arrays)
+    if settings.loss_scale == DYNAMIC:
+        complete = {SCALING + name: np.asarray(start, FLOAT) for name, start in STARTING_STATE.items()} | complete
     for name, group in settings.trainable.items():
         empty = settings.optimizer.empty_slots(arrays[MODEL + name].shape, settings.groups[group].options)
         for slot, zeros in empty.items():

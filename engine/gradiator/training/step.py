@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gradiator import autodiff, tracing
 from gradiator.graph import FLOAT, ShapeError
-from gradiator.ops.elementwise import mask
+from gradiator.ops.elementwise import mask, round_to_half, where
+from gradiator.optim import scaling
 from gradiator.optim.clipping import clip_factor, global_norm
-from gradiator.training.state import MODEL, Settings, slot_name
+from gradiator.training.state import MODEL, SCALING, Settings, slot_name
 from gradiator.val import Val, as_val
 
 if TYPE_CHECKING:
@@ -84,7 +85,43 @@ class Step:
         loss = self.terms["loss"]
         if self.settings.trainable and not loss.requires_grad and not self.settings.frozen:
             raise ValueError("The loss does not depend on any parameter that the optimizer was given.")
-        return list(autodiff.walk(loss)) if loss.requires_grad else []
+        if self.settings.precision == "float32" and self.loss_scale is None:
+            return self._scaled_walk
+        return [
+            autodiff.Stop(
+                node,
+                self._unscaled(grad, node),
+                {at: self._unscaled(each, node.inputs[at]) for at, each in shares.items()},
+            )
+            for node, grad, shares in self._scaled_walk
+        ]
+
+    @cached_property
+    def loss_scale(self) -> Val | None:
+        if self.settings.loss_scale == scaling.DYNAMIC:
+            return self.trace.input(f"{SCALING}scale", (), FLOAT)
+        return self._inputs.get("loss scale")
+
+    @cached_property
+    def _scaled_walk(self) -> list[autodiff.Stop]:
+        loss = self.terms["loss"]
+        return list(autodiff.walk(loss, self.loss_scale)) if loss.requires_grad else []
+
+    def _unscaled(self, grad: Val, node: Val) -> Val:
+        if self.settings.precision == "float16" and not node.inputs:
+            grad = round_to_half(grad)
+        return grad if self.loss_scale is None else grad / self.loss_scale
+
+    @cached_property
+    def underflow(self) -> Val:
+        """The share of the layers' and weights' gradients that rounding to float16 turns into 0."""
+        rounded = [grad for node, grad, _ in self._scaled_walk if node.op is round_to_half or not node.inputs]
+        return scaling.underflow_share(rounded)
+
+    @cached_property
+    def overflowed(self) -> Val | None:
+        """With loss scaling, whether this batch's update is skipped."""
+        return None if self.loss_scale is None else scaling.any_overflow(self.gradients.values())
 
     @cached_property
     def grads(self) -> dict[Val, Val]:
@@ -120,7 +157,17 @@ class Step:
                 clipped = gradient if clipping is None else gradient * clipping
                 updates[MODEL + name] = optimizer.updated(weight, clipped, slots, self.options[groups[name]])
                 updates |= {slot_name(name, slot): value for slot, value in slots.items()}
-        return updates
+        return updates if self.overflowed is None else self._unless_overflowed(updates, self.overflowed)
+
+    def _unless_overflowed(self, updates: dict[str, Val], overflowed: Val) -> dict[str, Val]:
+        """A skipped step leaves the weights and the optimizer, even its count, as they were."""
+        kept = {
+            name: where(overflowed, self.trace.input(name, new.shape, new.dtype), new) for name, new in updates.items()
+        }
+        if self.settings.loss_scale == scaling.DYNAMIC:
+            now = {name: self.trace.input(SCALING + name, (), FLOAT) for name in scaling.STARTING_STATE}
+            kept |= {SCALING + name: new for name, new in scaling.adjusted(now, overflowed).items()}
+        return kept
 
     def slots(self, name: str) -> dict[str, Val]:
         """What the optimizer remembers about a parameter, before the update."""
@@ -144,6 +191,8 @@ class Step:
     def _after_layer(self, name: str, output: Val) -> Val:
         if (silenced := self._inputs.get(f"silenced/{name}")) is not None:
             output = mask((silenced == 0).reshape((-1, 1, 1) if output.ndim == 4 else -1), output)
+        if self.settings.precision == "float16" and output.dtype == FLOAT and output.op is not round_to_half:
+            output = round_to_half(output)
         calls = sum(each.partition("#")[0] == name for each in self._layers)
         self._layers[f"{name}#{calls + 1}" if calls else name] = output
         return output
@@ -158,10 +207,16 @@ def _scalar(name: str, term: Val) -> Val:
 
 
 def train(step: Step) -> dict[str, Val]:
-    terms = step.terms
-    if step.clipping is None:
-        return terms
-    return {**terms, "grad_norm": step.grad_norm, "clipped_norm": step.grad_norm * step.clipping}
+    terms, skipped = dict(step.terms), step.overflowed
+    if step.clipping is not None:
+        norms = {"grad_norm": step.grad_norm, "clipped_norm": step.grad_norm * step.clipping}
+        terms |= norms if skipped is None else {name: mask(~skipped, norm) for name, norm in norms.items()}
+        terms["clipped"] = (step.clipping < 1).float()
+    if step.settings.precision == "float16":
+        terms["underflow"] = step.underflow
+    if step.loss_scale is not None and skipped is not None:
+        terms |= {"loss_scale": step.loss_scale, "skipped": skipped.float()}
+    return terms
 
 
 def score(step: Step) -> dict[str, Val]:

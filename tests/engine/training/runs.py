@@ -30,3 +30,26 @@ def bits(run):
 
 def assert_same_bits(first, second):
     np.testing.assert_equal(bits(first), bits(second))
+
+
+def small_data():
+    """40 training rows, which take a while to learn."""
+    inputs = np.random.RandomState(0).standard_normal((50, 4))
+    return gr.Dataset(inputs, (inputs[:, 0] > 0) + (inputs[:, 1] > 0).astype(int), class_names="abc", name="Signs")
+
+
+def small_run(device="numpy", model=None, **options):
+    """With everything that makes repeating a run hard: dropout, BatchNorm, Adam and a schedule."""
+
+    def layers():
+        return nn.Sequential(nn.Linear(4, 6), nn.BatchNorm1d(6), nn.ReLU(), nn.Dropout(0.2), nn.Linear(6, 3))
+
+    options = {"batch_size": 12, "schedule": optim.Cosine(200, warmup=3), **options}
+    return make_run(model or layers, small_data(), device, lr=0.02, **options)
+
+
+def bits_so_far(run):
+    """The state and the history up to it, whatever future is recorded."""
+    state = run.snapshot()
+    history = {name: run.history[name][: run.batch].tobytes() for name in ("loss", "accuracy", "lr")}
+    return state.position, {name: array.tobytes() for name, array in state.arrays.items()}, history

@@ -6,7 +6,7 @@ import pytest
 import gradiator as gr
 from gradiator import nn
 from gradiator.training.measures import DeadShare, grad_norm
-from tests.engine.training.runs import bits, small_run
+from tests.engine.training.runs import bits_so_far, small_run
 
 
 def stopped(run, watch, **condition):
@@ -24,7 +24,7 @@ def test_a_metric_crossing_a_value(device):
     assert run.batch == first > 10
     assert f"batch {first}" in run.stop_reason and "loss is below 0.45" in run.stop_reason
     free.seek(first)
-    assert bits(run) == bits(free)
+    assert bits_so_far(run) == bits_so_far(free)
 
 
 def test_it_stops_once_and_again_after_a_rewind():
@@ -70,7 +70,7 @@ def test_gradient_norm_and_dead_units(view, watch, extra):
     run = stopped(dying(), watch, above=limit, **extra)
     assert run.batch == np.argmax(np.array(seen) > limit) + 1 > 1
     patient.seek(run.batch)
-    assert bits(run) == bits(patient)
+    assert bits_so_far(run) == bits_so_far(patient)
 
 
 def test_a_trainer_pauses_and_says_why():

@@ -9,7 +9,7 @@ from gradiator import nn, optim
 from gradiator.nn import functional as F
 from gradiator.training.explain import outline
 from tests.engine.support import assert_close
-from tests.engine.training.runs import bits, small_data, small_run
+from tests.engine.training.runs import bits_so_far, small_data, small_run
 
 
 def test_it_predicts_the_step_and_commits_nothing(device):
@@ -20,7 +20,7 @@ def test_it_predicts_the_step_and_commits_nothing(device):
     nodes.why("0.weight", (1, 2))
     assert run.batch == run.tip == nodes.batch == 5
     run.step()
-    assert bits(run) == bits(undisturbed)
+    assert bits_so_far(run) == bits_so_far(undisturbed)
     assert nodes[-1].name == "loss" and nodes[-1].grad == 1 and nodes.clipping < 1
     assert_close([nodes[-1].value, curve[0]], [run.history["loss"][5]] * 2, 1e-5)
     assert curve[1] < curve[0]

@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 import gradiator as gr
 from gradiator import optim
 from gradiator.training.step import predict
-from tests.engine.training.runs import bits, small_run
+from tests.engine.training.runs import bits_so_far, small_run
 
 LENGTH = 30
 EDITS = {
@@ -31,7 +31,7 @@ def straight_run(device):
     run, states = small_run(device), []
     for batch in range(LENGTH + 1):
         run.step(min(batch, 1))
-        states.append(bits(run.edit(**EDITS.get(batch, {}))))
+        states.append(bits_so_far(run.edit(**EDITS.get(batch, {}))))
     return states
 
 
@@ -84,7 +84,7 @@ def test_any_mix_of_step_pause_seek_fork_save_and_load_gives_the_bits_of_a_strai
 
         @invariant()
         def is_on_the_straight_path(self):
-            assert bits(self.run) == straight_run(device)[self.run.batch]
+            assert bits_so_far(self.run) == straight_run(device)[self.run.batch]
 
         def teardown(self):
             self.step(LENGTH)
@@ -113,7 +113,7 @@ def test_seeking_brings_the_model_back_and_keeps_the_future():
 def test_an_edit_in_the_past_is_one_fork_that_sees_the_same_batches():
     run = small_run()
     run.step(20)
-    before = bits(run)
+    before = bits_so_far(run)
     run.seek(10)
     fork = run.edit(lr=0.2, dropout=0.1)
     assert fork is not run and fork.model is not run.model
@@ -123,7 +123,7 @@ def test_an_edit_in_the_past_is_one_fork_that_sees_the_same_batches():
         np.testing.assert_array_equal(fork.next_rows(), run.next_rows())
         fork.step()
         run.step()
-    assert bits(run) == before
+    assert bits_so_far(run) == before
     assert fork.history["loss"][12] != run.history["loss"][12]
     differences = {name: text for name, text in fork.describe().items() if text != run.describe()[name]}
     assert differences == {"learning rate": "0.02 → 0.2", "layer 3.p": "0.2 → 0.1", "clipping": "none → 1"}
@@ -182,10 +182,10 @@ def test_what_each_edit_does():
 def test_a_bad_edit_names_its_cause_and_changes_nothing(changes, cause):
     run = small_run()
     run.step(3)
-    before = bits(run)
+    before = bits_so_far(run)
     with pytest.raises((ValueError, TypeError, IndexError), match=cause):
         run.edit(**{"clip": 2.0, **changes})
-    assert bits(run) == before and not run.edits and run.settings.clip is None
+    assert bits_so_far(run) == before and not run.edits and run.settings.clip is None
 
 
 def test_snapshots_thin_out_evenly_under_the_budget():
@@ -214,6 +214,6 @@ def test_a_trainer_goes_back_click_by_click_and_follows_a_fork():
 def test_a_slow_seek_reports_progress_and_can_be_given_up():
     run = small_run(snapshot_budget=0)
     run.step(3000)
-    before = bits(run)
+    before = bits_so_far(run)
     assert 2999 > run.seek_for(2999, 0) > run.seek_for(2999, 0) > 0
-    assert bits(run) == before
+    assert bits_so_far(run) == before

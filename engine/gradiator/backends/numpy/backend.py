@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import platform
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import threadpoolctl
@@ -13,10 +16,13 @@ from gradiator.backends.numpy.buffers import aligned_copy
 from gradiator.backends.numpy.program import NumpyProgram
 from gradiator.graph import Array, Graph, Node
 
+WORTH_THREADS = 10**9  # multiplications in a step
+
 
 class NumpyMemory:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.arrays = {name: aligned_copy(array) for name, array in arrays.items()}
+        self.nbytes = sum(array.nbytes for array in arrays.values())
 
     def write(self, arrays: Mapping[str, Array]) -> None:
         for name, array in arrays.items():
@@ -31,11 +37,13 @@ class NumpyBackend:
     name = "numpy"
     label = "CPU (NumPy)"
 
+    def __init__(self) -> None:
+        self._blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
+        self._lock = threading.RLock()  # the number of BLAS threads is the whole process's, and it changes the bits
+
     def fingerprint(self) -> dict[str, str]:
-        # NumPy's own BLAS is the first one loaded.
-        blas: dict[str, object] = next(
-            (pool for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"), {}
-        )
+        with self._lock:
+            blas: dict[str, object] = next(iter(self._blas.info()), {})  # NumPy's own is the first one loaded
         return {
             "backend": self.name,
             "adapter": f"{platform.machine()} {blas.get('architecture', '')}".strip(),
@@ -52,9 +60,24 @@ class NumpyBackend:
 
     @np.errstate(all="ignore")
     def compile(self, graph: Graph, memories: Sequence[NumpyMemory]) -> NumpyProgram:
-        return NumpyProgram(graph, {name: array for each in memories for name, array in each.arrays.items()})
+        with self._threads_for(graph):
+            return NumpyProgram(graph, {name: array for each in memories for name, array in each.arrays.items()})
 
     @np.errstate(all="ignore")
     def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
-        outputs = [call.program.run(call.steps, call.feeds) for call in calls]
+        outputs: list[Arrays] = []
+        for _, alike in itertools.groupby(calls, lambda call: _is_large(call.program.graph)):
+            group = list(alike)
+            with self._threads_for(group[0].program.graph):
+                outputs += [call.program.run(call.steps, call.feeds) for call in group]
         return lambda: outputs
+
+    @contextlib.contextmanager
+    def _threads_for(self, graph: Graph) -> Iterator[None]:
+        """BLAS threads spin while they wait for each other. Beside a busy browser, that slows a small step 20-fold."""
+        with self._lock, self._blas.limit(limits=None if _is_large(graph) else 1):
+            yield
+
+
+def _is_large(graph: Graph) -> bool:
+    return graph.multiplications >= WORTH_THREADS

@@ -36,9 +36,13 @@ class Pool:
 
     def __init__(self) -> None:
         self._free: defaultdict[int, list[Array]] = defaultdict(list)
+        self.nbytes = 0
 
     def take(self, size: int) -> Array:
-        return self._free[size].pop() if self._free[size] else aligned_bytes(size)
+        if self._free[size]:
+            return self._free[size].pop()
+        self.nbytes += size
+        return aligned_bytes(size)
 
     def give_back(self, block: Array) -> None:
         self._free[block.nbytes].append(block)

@@ -28,6 +28,7 @@ class Block:
 
 class NumpyProgram:
     def __init__(self, graph: Graph, memory: Mapping[str, Array]) -> None:
+        self.graph = graph
         self._calls: list[Callable[[], object]] = []
         self._lines: list[str] = []
         self._feeds: Arrays = {}
@@ -44,6 +45,14 @@ class NumpyProgram:
         updates = {name: self._detached(node) for name, node in graph.updates.items()}
         for name, array in updates.items():
             self._record(f"store {name}", partial(memory[name].__setitem__, ..., array))
+
+    @property
+    def dispatches(self) -> int:
+        return len(self._calls)
+
+    @property
+    def nbytes(self) -> int:
+        return self._pool.nbytes
 
     def run(self, steps: int, feeds: Mapping[str, Array]) -> Arrays:
         results = {name: np.empty((steps, *array.shape), array.dtype) for name, array in self._outputs.items()}

@@ -27,6 +27,7 @@ class WgpuMemory:
             sizes = [min(words - start, most) for start in range(0, words, most)]
             self.places[name] = tuple(allocator.take(size)._replace(words=size) for size in sizes)
         self.buffers = [gpu.buffer(size) for size in allocator.sizes]
+        self.nbytes = sum(allocator.sizes) * WORD
 
     def write(self, arrays: Mapping[str, Array]) -> None:
         for name, array in arrays.items():

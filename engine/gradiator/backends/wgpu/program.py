@@ -27,6 +27,14 @@ class WgpuProgram:
         self._bind_group = gpu.bind(buffers) if buffers else None
         self._dispatches = [(gpu.pipeline(shader.source, len(buffers)), *shader.grid) for shader in plan.shaders]
 
+    @property
+    def dispatches(self) -> int:
+        return len(self._dispatches)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(buffer.size for buffer in self._scratch)
+
     def describe(self) -> str:
         return "\n".join(f"dispatch {n}: {shader.description}" for n, shader in enumerate(self.plan.shaders, 1))
 

@@ -240,6 +240,8 @@ class _Rules:
             "batch_size": edits.whole_number("batch_size", stored["batch_size"], 1),
             "seed": edits.whole_number("seed", stored["seed"], 0),
             "clip": edits.checked_clip(stored["clip"]),
+            "precision": edits.checked_precision(stored["precision"]),
+            "loss_scale": edits.checked_loss_scale(stored["loss_scale"]),
             "frozen": frozenset(stored["frozen"]),
             "layer_settings": {name: float(value) for name, value in stored["layer_settings"].items()},
             "silenced": {name: tuple(map(bool, flags)) for name, flags in stored["silenced"].items()},

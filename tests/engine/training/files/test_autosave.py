@@ -6,7 +6,7 @@ import time
 
 import gradiator as gr
 from gradiator.training.files import autosave
-from tests.engine.training.runs import bits, small_run
+from tests.engine.training.runs import bits_so_far, small_run
 
 
 def settled(trainer):
@@ -22,7 +22,9 @@ def test_a_run_is_saved_when_it_rests_and_a_fork_gets_its_own_file():
     trainer.step(9)
     run = settled(trainer)
     [recent] = autosave.recent_runs()
-    assert (recent.name, recent.batch) == ("Run", 9) and bits(gr.Run.load(recent.path, "numpy")) == bits(run)
+    assert (recent.name, recent.batch) == ("Run", 9) and bits_so_far(gr.Run.load(recent.path, "numpy")) == bits_so_far(
+        run
+    )
 
     trainer.seek(4)
     settled(trainer)
@@ -68,4 +70,4 @@ def test_after_a_kill_in_the_middle_of_saving_the_run_continues(pytestconfig):
     run, straight = gr.Run.load(autosave.recent_runs()[0].path, "numpy"), small_run()
     run.step(10)
     straight.step(run.batch)
-    assert bits(run) == bits(straight)
+    assert bits_so_far(run) == bits_so_far(straight)

@@ -16,7 +16,7 @@ import gradiator as gr
 from gradiator import nn, optim
 from gradiator.nn import functional as F
 from gradiator.training.files import archive, parts
-from tests.engine.training.runs import bits, small_data, small_run
+from tests.engine.training.runs import bits_so_far, small_data, small_run
 
 
 @pytest.fixture
@@ -53,12 +53,12 @@ def test_everything_comes_back(saved, path):
     saved.tags["answers"] = ["é"]
     saved.save(path)
     run = gr.Run.load(path, "numpy")
-    assert bits(run) == bits(saved) and run.describe() == saved.describe()
+    assert bits_so_far(run) == bits_so_far(saved) and run.describe() == saved.describe()
     assert (run.tip, run.tags, run.data.class_names) == (12, {"answers": ["é"]}, ("a", "b", "c"))
     assert [str(each) for each in run.breakpoints] == ["when loss is below 0.001"]
     assert list(run.validation) == list(saved.validation)
     run.step(20), saved.step(20)
-    assert bits(run) == bits(saved)
+    assert bits_so_far(run) == bits_so_far(saved)
     np.testing.assert_array_equal(run.validation["loss"], saved.validation["loss"])
     assert all(name.endswith((".json", ".safetensors")) for name in zipfile.ZipFile(path).namelist())
 
@@ -69,7 +69,7 @@ def test_a_preset_keeps_its_experiment_and_only_names_its_images(path):
     saved.save(path)
     run = gr.Run.load(path, "numpy")
     assert run.experiment.to_dict() == saved.experiment.to_dict() and run.data is saved.data
-    assert bits(run) == bits(saved) and path.stat().st_size < 2**20
+    assert bits_so_far(run) == bits_so_far(saved) and path.stat().st_size < 2**20
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_own_code_must_be_passed_again_but_the_results_open_without_it(path):
         gr.Run.load(path, model=Own(5), **own)
     run = gr.Run.load(path, "numpy", model=Own(), **own)
     run.step(5), saved.step(5)
-    assert bits(run) == bits(saved)
+    assert bits_so_far(run) == bits_so_far(saved)
 
 
 def test_a_shared_layer_is_not_rebuilt_as_two(path):
@@ -138,7 +138,7 @@ def test_groups_and_a_layer_held_in_eval_mode_survive(path):
     saved.save(path)
     run = gr.Run.load(path, "numpy")
     run.step(5), saved.step(5)
-    assert bits(run) == bits(saved)
+    assert bits_so_far(run) == bits_so_far(saved)
 
 
 def test_handing_in_several_runs(saved, path):
@@ -148,7 +148,7 @@ def test_handing_in_several_runs(saved, path):
     handed_in = gr.open_runs(path.read_bytes())
     assert (handed_in.author, handed_in.notes, [each.tip for each in handed_in.runs]) == ("Zoë", "Too high.", [12, 15])
     assert handed_in.runs[1].describe()["learning rate"] == "0.02 → 0.1 → 0.5"
-    assert bits(handed_in.runs[1].resume("numpy")) == bits(fork)
+    assert bits_so_far(handed_in.runs[1].resume("numpy")) == bits_so_far(fork)
     with pytest.raises(gr.FileError, match="holds 2 runs"):
         gr.Run.load(path)
 

@@ -1,0 +1,47 @@
+"""Where the time and the memory of a step go."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from gradiator.training.machine import Machine
+from gradiator.training.step import Step, View, score, train
+from gradiator.val import Val
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Times are in seconds. The parts of a step are fused, so each is the extra time that including it takes."""
+
+    forward: float
+    backward: float
+    update: float
+    dispatches: int  # kernels on a GPU, or calls to NumPy
+    memory: dict[str, int]  # bytes for the "state", the "data" and the working memory of a "step"
+
+
+def measure(machine: Machine, seconds: float) -> Profile:
+    """This spoils the machine's state."""
+    forward, backward, whole = (_time(machine, view, seconds / 3) for view in (score, _through_backward, train))
+    backward = min(max(backward, forward), whole)
+    forward = min(forward, backward)
+    return Profile(
+        forward, backward - forward, whole - backward, machine.next_program(train).dispatches, machine.memory
+    )
+
+
+def _through_backward(step: Step) -> dict[str, Val]:
+    """Reads every gradient, or the compiler would leave the work out."""
+    return {**step.terms, "grad_norm": step.grad_norm}
+
+
+def _time(machine: Machine, view: View, seconds: float) -> float:
+    machine.repeat(view, 1)  # compiles it
+    steps, spent, best = 1, 0.0, float("inf")
+    while spent < seconds:
+        started = time.perf_counter()
+        machine.repeat(view, steps)
+        took = time.perf_counter() - started
+        spent, best, steps = spent + took, min(best, took / steps), steps * (2 if took < seconds / 4 else 1)
+    return best
