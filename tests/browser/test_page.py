@@ -44,7 +44,8 @@ def test_everything_fits_one_screen(open_dashboard, size):
     assert tab.page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == list(size)
 
 
-def test_closing_the_tab_stops_its_training_and_frees_it(server, server_url, visit, monkeypatch):
+def test_closing_the_tab_stops_its_training_and_frees_it(server, server_url, visit, monkeypatch, caplog):
+    caplog.set_level("WARNING", "panel")  # pytest would keep Panel's debug records, which refer to the page
     made, usual = [], session.first_workbench
 
     def first_workbench():
