@@ -21,7 +21,7 @@ class Draft(param.Parameterized):
     changed = param.Event(doc="The sections draw themselves again on this.")
 
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._applied: dict[str, Any] | None = None  # what is being started
         self._refusals: dict[tuple[Spec, str], str] = {}  # why the last value typed for a setting was not taken

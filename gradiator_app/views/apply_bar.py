@@ -14,7 +14,7 @@ class ApplyBar(pn.viewable.Viewer):
     """Replacing a trained run takes two clicks in different places, so that a double click cannot do it."""
 
     def __init__(self, draft: Draft) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.draft, self._is_asking = draft, False
         self.message = Text(role="status", **WIDE)
         self.left, self.right = Button(self._click_left), Button(self._click_right)

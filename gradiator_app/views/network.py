@@ -32,7 +32,7 @@ class NetworkView(LiveView):
     title = "Network"
 
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self.picker, self.picture = SamplePicker(workbench), FlowPicture()
         self.moment = Text(

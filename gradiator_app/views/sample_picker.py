@@ -32,7 +32,7 @@ class Sample:
 
 class SamplePicker(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench, self.sample = workbench, Sample()
         self._split: Split = "train"
         self._row = 0

@@ -19,7 +19,7 @@ class Section(pn.viewable.Viewer):
     title: ClassVar[str]
 
     def __init__(self, draft: Draft, *contents: Any) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.draft = draft
         self.heading = Button(self._fold, label=self.title, icon="expand_more", look="quiet fold")
         self.summary = Text(look="muted small")

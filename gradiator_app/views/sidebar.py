@@ -19,7 +19,7 @@ SCROLLING = SHRINK | {"overflow": "hidden auto", "scrollbar-width": "thin", "gap
 
 class Sidebar(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench, self.draft = workbench, Draft(workbench)
         self.data, self.layers = DataSection(self.draft), LayerBuilder(self.draft)
         self.training, self.bar = TrainingSection(self.draft), ApplyBar(self.draft)
