@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,8 +42,9 @@ class FrameLoop:
 
     def attach(self, document: Document) -> None:
         """Run for as long as the browser tab lives."""
+        loop = weakref.proxy(self)  # Panel can keep a closed document, and with it this callback, for good
         # Not pn.state.add_periodic_callback, which flips a process-wide busy flag on every tick.
-        document.add_periodic_callback(lambda: self._tick_if_watched(document), TICK_MILLISECONDS)
+        document.add_periodic_callback(lambda: loop._tick_if_watched(document), TICK_MILLISECONDS)
         document.on_session_destroyed(lambda _: self.workbench.close())
 
     def tick(self) -> None:

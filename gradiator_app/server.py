@@ -8,7 +8,7 @@ import webbrowser
 
 from panel.io.server import Server, get_server
 
-from gradiator_app.session import open_page
+from gradiator_app.session import first_workbench, open_page
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 5006
@@ -22,6 +22,7 @@ def serve(port: int | None = None, open_browser: bool = True) -> None:
     if open_browser:
         webbrowser.open(url)
     with contextlib.suppress(KeyboardInterrupt):
+        first_workbench().close()  # loads the data and opens the device while the browser starts
         server.io_loop.start()
 
 

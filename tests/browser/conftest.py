@@ -100,7 +100,7 @@ def visit(browser):
             re.compile(f"^(?!{re.escape(origin)})https?:"),
             lambda route: (faults.append(f"Outside request: {route.request.url}"), route.abort()),
         )
-        page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
+        page.on("console", lambda said: said.type == "error" and faults.append(f"{said.text} {said.location['url']}"))
         page.on("pageerror", lambda error: faults.append(f"{error}\n{error.stack}"))
         page.goto(url)
         return page

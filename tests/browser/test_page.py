@@ -97,7 +97,7 @@ def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, tmp_path):
     with serving_from(["-c", "from gradiator_app.cli import app; app()", "--no-browser"], tmp_path) as (process, url):
         page = visit(url)
         page.wait_for_function(READY)
-        page.wait_for_load_state("networkidle")
+        page.evaluate("Promise.all([...document.fonts].map(font => font.load()))")  # while there is a server to ask
         expect(page.get_by_text("connection to Gradiator was lost")).to_be_hidden()
         process.kill()
         expect(page.get_by_text("connection to Gradiator was lost")).to_be_visible()
