@@ -26,7 +26,7 @@ class Control(JSComponent):
     _stylesheets: ClassVar[list[Any]] = [static("widgets.css")]
 
     def __init__(self, **params: Any) -> None:
-        super().__init__(**{"margin": 0, "align": "center"} | params)
+        super().__init__(**{"margin": 0, "align": "center"} | params)  # type: ignore[no-untyped-call]
 
     def receive(self, data: Any) -> None:
         """Act on what the browser sent."""

@@ -43,7 +43,7 @@ class Workbench(param.Parameterized):
 
     def __init__(self, trainer: Trainer, **params: Any) -> None:
         status = trainer.status
-        super().__init__(
+        super().__init__(  # type: ignore[no-untyped-call]
             trainer=trainer, status=status, experiment=status.run.experiment, speed=trainer.speed, **params
         )
         self._next: Future[Trainer] | None = None

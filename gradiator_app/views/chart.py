@@ -27,7 +27,7 @@ class Chart(pn.viewable.Viewer):
     log = param.Boolean()
 
     def __init__(self, workbench: Workbench, x_range: models.Range1d, wanted: list[str]) -> None:
-        super().__init__(wanted=wanted)
+        super().__init__(wanted=wanted)  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._training = models.ColumnDataSource({"batch": [], "value": [], "mean": []})
         self._validation = models.ColumnDataSource({"batch": [], "value": []})

@@ -24,7 +24,7 @@ STATES = {
 
 class Controls(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._reset = Button(
             workbench.reset, label="Reset", icon="replay", hint="Start again from batch 0, with the same seed."

@@ -23,7 +23,7 @@ class Curves(pn.viewable.Viewer):
     zoom = param.Parameter(doc="The first and last batch that the user zoomed to, or None to show them all.")
 
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._range = models.Range1d(start=0, end=FEWEST_BATCHES, min_interval=4)
         self.charts = [Chart(workbench, self._range, wanted) for wanted in (["loss"], ["accuracy", "lr"])]

@@ -21,7 +21,7 @@ def presets() -> dict[str, Experiment]:
 
 class Header(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._menu = Menu(self._pick, label="Experiment", hint="Start a new run of another experiment.")
         self._description = Text(look="muted", sizing_mode="stretch_width", styles=theme.SHRINK)

@@ -11,7 +11,7 @@ from gradiator_app.workbench import Workbench
 
 class Inspector(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._title = Text(look="heading wrap", sizing_mode="stretch_width")
         self._table = Table(sizing_mode="stretch_width")

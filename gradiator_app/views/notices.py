@@ -19,7 +19,7 @@ LENGTHS = ("batches", "epochs", "seconds")  # the entries of a summary that are 
 
 class Notices(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._problem, self._message, self._summary = (
             Text(role=role, look=f"wrap notice {look}", sizing_mode="stretch_width", styles=theme.SHRINK)

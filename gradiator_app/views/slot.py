@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 class Slot(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench, view: LiveView) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench, self.view = workbench, view
         self.failure = Text(look="wrap bad", role="alert", margin=16, visible=False, sizing_mode="stretch_width")
         self.layout = pn.Column(self.failure, view, sizing_mode="stretch_both", styles=theme.SHRINK)

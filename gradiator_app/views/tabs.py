@@ -20,7 +20,7 @@ class Tabs(pn.viewable.Viewer):
     active = param.Integer(doc="The position of the view that is open.")
 
     def __init__(self, workbench: Workbench, views: Sequence[LiveView]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self.slots = [Slot(workbench, view) for view in views]
         self._tabs = [
