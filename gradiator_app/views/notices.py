@@ -72,6 +72,7 @@ class Notices(pn.viewable.Viewer):
 
     def _show_details(self) -> None:
         if summary := self.workbench.status.summary:
+            self.workbench.filled = None  # a chart that fills the window would hide the inspector
             lengths = {"Batches": summary["batches"], "Whole epochs": summary["epochs"]}
             self.workbench.inspect(
                 f"Summary at batch {summary['batches']}",
