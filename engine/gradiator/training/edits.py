@@ -19,7 +19,7 @@ from gradiator.optim.optimizers import OPTIMIZERS, Optimizer
 from gradiator.optim.scaling import DYNAMIC
 from gradiator.optim.schedules import Schedule
 from gradiator.training.recipe import Recipe
-from gradiator.training.state import MODEL, Group, State
+from gradiator.training.state import MODEL, Group, State, with_cohorts
 from gradiator.training.timeline import Edit
 
 Names = str | int | Sequence[str | int]
@@ -91,7 +91,8 @@ def make_edit(
             editor.option(name, value)
     for group in editor.settings.groups:
         check_options(editor.settings.optimizer, group.options)
-    return Edit(state.batch, ", ".join(editor.notes), editor.settings, editor.arrays, tuple(editor.forgotten))
+    edit = Edit(state.batch, ", ".join(editor.notes), editor.settings, editor.arrays, tuple(editor.forgotten))
+    return replace(edit, settings=with_cohorts(edit.settings, edit.applied_to(state).arrays))
 
 
 class Editor:

@@ -19,7 +19,7 @@ from gradiator.ops.movement import stack
 from gradiator.ops.random import scramble
 from gradiator.training.batches import BatchOrder
 from gradiator.training.recipe import Given, Recipe, Rows
-from gradiator.training.state import Position, Settings, State
+from gradiator.training.state import MODEL, Position, Settings, State
 from gradiator.training.step import Step, View, score, train
 from gradiator.val import Val
 
@@ -35,6 +35,7 @@ class Extras:
     validate_every: int | None = 0  # in batches; 0 for never, None for once an epoch
     probes: Sequence[View] = ()  # views of each batch, just before its update
     state: bool = False  # a copy of the state at the end
+    weights: bool = False  # or of only the weights, for `Machine.weights`
 
 
 @dataclass
@@ -78,11 +79,17 @@ class Machine:
         self._layout, self._names = layout, list(state.arrays)
         self.settings: Settings = state.settings
         self.position: Position = state.position
+        self._weights: Callable[[], Arrays] | None = None
 
     def save(self) -> Callable[[], State]:
         """Start copying the state. Calling the result waits for the copy."""
         arrays, settings, position = self._memory.read(self._names), self.settings, self.position
         return lambda: State(arrays(), settings, position)
+
+    def weights(self) -> Callable[[], Arrays]:
+        """Start copying the model's part of the state, unless that is under way."""
+        self._weights = self._weights or self._memory.read([name for name in self._names if name.startswith(MODEL)])
+        return self._weights
 
     def next_rows(self) -> Array:
         rows: Array = self._order.take(self.position, self.settings, 1)[0][0]
@@ -122,7 +129,9 @@ class Machine:
         # NaN and infinity never leave a weight once they are in it, so one check at the end is enough.
         add("finite", [Call(self.program(_state_is_finite, batch, True), 1, {})])
         outputs, end, settings = self._backend.launch(calls), self.position, self.settings
-        state = self.save() if extras.state else lambda: None
+        state, self._weights = self.save() if extras.state else lambda: None, None
+        if extras.weights and not extras.state:
+            self.weights()
 
         def wait() -> Stretch:
             by_role: dict[str | int, list[tuple[Call, Arrays]]] = {}

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from gradiator.backends.base import Backend
+from gradiator.graph import Array
 from gradiator.training.breakpoints import Breakpoint
 from gradiator.training.machine import Extras, Machine, Stretch
 from gradiator.training.recipe import Recipe
-from gradiator.training.state import Position, State
+from gradiator.training.state import Position, State, weights_in
 from gradiator.training.timeline import Timeline
 
-STRETCH_SECONDS = 0.008  # long enough to hide a read-back, short enough for Pause to feel instant
+STRETCH_SECONDS = 0.01  # long enough to hide a read-back, short enough for Pause to feel instant
 LONGEST_STRETCH = 1024
 SNAPSHOT_SECONDS = 0.02  # between snapshots, at least
 SNAPSHOT_BYTES_A_SECOND = 40e6  # a small share of the speed at which memory is copied
@@ -54,8 +55,14 @@ class Player:
         state = self.timeline.nearest(self.position.batch)
         if state.batch != self.position.batch:
             state = self.machine().save()()
-            self.timeline.keep(state)
+            self.timeline.keep_for_now(state)
         return state
+
+    def weights(self) -> Mapping[str, Array]:
+        """The model's part of the state, which is far quicker to fetch than all of it."""
+        state = self.timeline.nearest(self.position.batch)
+        arrays = state.arrays if state.batch == self.position.batch else self.machine().weights()()
+        return weights_in(arrays)
 
     def reload(self) -> None:
         """Take up an edit of the state at this batch."""
@@ -87,7 +94,7 @@ class Player:
         longest = LONGEST_STRETCH
         while self.position.batch < until:
             end = int(min(until, self.timeline.next_edit(self.position.batch)))
-            wanted = replace(extras, state=extras.state and end == until)
+            wanted = replace(extras, weights=extras.weights and end == until)
             outcome = self._play_unedited(end, deadline, wanted, breakpoints, longest)
             if isinstance(outcome, str):
                 return outcome
@@ -132,13 +139,12 @@ class Player:
         left = until - machine.position.batch
         count = min(left, self._stretch, longest)
         interval = max(SNAPSHOT_SECONDS, self.timeline.snapshots[-1].nbytes / SNAPSHOT_BYTES_A_SECOND)
-        snapshot = self._seconds_since_snapshot >= interval or (extras.state and count == left)
-        if snapshot:
+        if is_due := self._seconds_since_snapshot >= interval:
             self._seconds_since_snapshot = 0.0
-        return machine.train(count, replace(extras, state=snapshot))
+        return machine.train(count, replace(extras, state=is_due, weights=extras.weights and count == left))
 
     def _keep(self, stretch: Stretch) -> None:
-        if stretch.state and stretch.state.batch not in self.timeline.pinned:
+        if stretch.state and stretch.end.batch not in self.timeline.pinned:
             self.timeline.keep(self.timeline.edited(stretch.state))
 
     def _apply_edits(self, machine: Machine) -> None:

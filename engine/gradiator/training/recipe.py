@@ -14,11 +14,11 @@ import numpy as np
 from gradiator import modes, tracing
 from gradiator.cache import Recent
 from gradiator.data.dataset import Dataset, Split
-from gradiator.graph import INT, DType, Graph, Shape
+from gradiator.graph import INT, Array, DType, Graph, Shape
 from gradiator.nn.module import Module
 from gradiator.optim.optimizers import Optimizer
 from gradiator.training.objectives import Objective, Score
-from gradiator.training.state import Settings, State
+from gradiator.training.state import Settings
 from gradiator.training.step import BATCH, WHOLE_MODEL, Step, View, train
 from gradiator.val import Val
 
@@ -100,15 +100,15 @@ class Recipe:
                     )
                 self._numbers_traced = numbers
 
-    def write(self, state: State, model: Module) -> None:
-        """Put a state's weights into the model, or into a copy of it."""
+    def write(self, weights: Mapping[str, Array], settings: Settings, model: Module) -> None:
+        """Put a run's weights into the model, or into a copy of it."""
         with self.lock:
             targets = self.weights if model is self.model else dict(model.named_state())
-            for name, array in state.weights.items():
+            for name, array in weights.items():
                 if name in targets:
                     targets[name].assign(array)
             layers = self.layers if model is self.model else _layers_of(model)
-            for key, value in state.settings.layer_settings.items():
+            for key, value in settings.layer_settings.items():
                 name, _, attribute = key.rpartition(".")
                 setattr(layers[name], attribute, value)
 

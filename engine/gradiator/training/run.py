@@ -221,7 +221,7 @@ class Run:
             end = int(min(until, self.batch + most, self.timeline.next_edit(self.batch)))
             live = [each for each in self.breakpoints if each.is_live(self.batch)]
             probes = list(dict.fromkeys(each.probe for each in live if each.probe))
-            extras = Extras(validate_every, probes, state=seconds == math.inf)
+            extras = Extras(validate_every, probes, weights=seconds == math.inf)
             self.stop_reason = self._player.play(end, deadline, extras, live)
             self.notify("batch")
             if self.epoch > epoch:
@@ -262,7 +262,7 @@ class Run:
                 f"The model's weights were changed outside this run, and are put back. {advice}", stacklevel=1
             )
         self._model_written_at = math.inf  # so that an interrupted write is not taken for someone else's
-        self.recipe.write(self.snapshot(), self.model)
+        self.recipe.write(self._player.weights(), self.settings, self.model)
         self._model_written_at = last_assigned(weights)
 
     # Looking. None of this changes the run.
@@ -378,7 +378,7 @@ class Run:
     @_exclusive
     def fork(self, /, **changes: Any) -> Run:
         """An independent run with the same past, which sees the same batches from here on."""
-        self.snapshot()
+        self.timeline.keep(self.snapshot())
         fork = self._relative(self.timeline.branch(self.batch), self._player.position, self._copy_of_model())
         fork.edit(**changes)
         fork.name = f"{self.name}: {fork.edits[-1].description}" if changes else f"{self.name}, copy"

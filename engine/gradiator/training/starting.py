@@ -6,7 +6,7 @@ from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
 from gradiator.training import edits
 from gradiator.training.recipe import Recipe
-from gradiator.training.state import MODEL, Position, Settings, State, slot_name, with_slots
+from gradiator.training.state import MODEL, Position, Settings, State, slot_name, with_cohorts, with_slots
 
 
 def starting_state(
@@ -42,4 +42,4 @@ def starting_state(
     arrays = {MODEL + name: weight.numpy() for name, weight in recipe.weights.items()}
     for name, weight in recipe.weights.items():
         arrays |= {slot_name(name, slot): each.numpy() for slot, each in optimizer.state.get(weight, {}).items()}
-    return State(with_slots(arrays, settings), settings, Position())
+    return State(with_slots(arrays, settings), with_cohorts(settings, arrays), Position())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class Settings:
     silenced: Mapping[str, tuple[bool, ...]]  # by layer name, a flag for each unit
     precision: str = "float32"  # "float16" rounds each layer's output and every gradient
     loss_scale: float | str | None = None  # a fixed factor, or "dynamic"
+    # Parameters whose optimizer has counted equally many steps. Adam's corrections are worked out once for each set.
+    cohorts: tuple[tuple[str, ...], ...] = ()
 
     @property
     def lr(self) -> float:
@@ -86,6 +88,7 @@ class Settings:
             type(self.optimizer),
             switches,
             self.frozen,
+            self.cohorts,
             frozenset(self.inputs),
             self.precision,
             self.loss_scale == DYNAMIC,
@@ -111,7 +114,11 @@ class State:
     @property
     def weights(self) -> dict[str, Array]:
         """The model's parameters and buffers."""
-        return {name.removeprefix(MODEL): array for name, array in self.arrays.items() if name.startswith(MODEL)}
+        return weights_in(self.arrays)
+
+
+def weights_in(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {name.removeprefix(MODEL): array for name, array in arrays.items() if name.startswith(MODEL)}
 
 
 def slot_name(parameter: str, slot: str) -> str:
@@ -128,3 +135,11 @@ def with_slots(arrays: Mapping[str, Array], settings: Settings) -> dict[str, Arr
         for slot, zeros in empty.items():
             complete.setdefault(slot_name(name, slot), zeros)
     return complete
+
+
+def with_cohorts(settings: Settings, arrays: Mapping[str, Array]) -> Settings:
+    """Counts that are equal now stay equal until the next edit, since every step advances them all."""
+    by_count: dict[tuple[int, float], list[str]] = {}
+    for name, group in settings.trainable.items():
+        by_count.setdefault((group, float(arrays.get(slot_name(name, "step"), 0))), []).append(name)
+    return replace(settings, cohorts=tuple(map(tuple, by_count.values())))

@@ -173,7 +173,12 @@ class Step:
         """What the optimizer remembers about a parameter, before the update."""
         options = self.settings.groups[self.settings.trainable[name]].options
         empty = self.settings.optimizer.empty_slots(self.weights[name].shape, options)
-        return {slot: self.trace.input(slot_name(name, slot), zeros.shape, FLOAT) for slot, zeros in empty.items()}
+        cohort = next((each for each in self.settings.cohorts if name in each), (name,))
+        counted = next(each for each in cohort if each == name or each in self.gradients)
+        owners = {slot: counted if slot == "step" else name for slot in empty}
+        return {
+            slot: self.trace.input(slot_name(owners[slot], slot), each.shape, FLOAT) for slot, each in empty.items()
+        }
 
     @cached_property
     def options(self) -> list[dict[str, Any]]:

@@ -46,6 +46,7 @@ class Timeline:
         self.edits: tuple[Edit, ...] = ()
         self.snapshots = [origin]  # by batch
         self._batches = [0]
+        self._passing: State | None = None
         self.pinned: set[int] = set()  # batches whose snapshots are never thinned out
         # Batches before `exact_from` were trained under another fingerprint, so replaying them may differ.
         self.exact_from = 0
@@ -94,6 +95,16 @@ class Timeline:
     def nearest(self, batch: int) -> State:
         """The last snapshot at or before a batch."""
         return self.snapshots[bisect.bisect_right(self._batches, batch) - 1]
+
+    def keep_for_now(self, state: State) -> None:
+        """A snapshot that gives way to the next of its kind, so that stepping one by one reuses its memory."""
+        if self.nearest(state.batch).batch == state.batch:
+            return
+        passing, self._passing = self._passing, state
+        if passing and self.nearest(passing.batch) is passing and passing.batch not in self.pinned:
+            place = bisect.bisect_left(self._batches, passing.batch)
+            del self.snapshots[place], self._batches[place]
+        self.keep(state)
 
     def keep(self, state: State) -> None:
         place = bisect.bisect_left(self._batches, state.batch)

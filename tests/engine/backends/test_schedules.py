@@ -50,24 +50,24 @@ PRODUCTS = {
 }
 
 
-@pytest.mark.parametrize("name", PRODUCTS)
-def test_tiled_products(name, laptop, monkeypatch):
-    monkeypatch.setattr(products, "FEWEST_MULTIPLICATIONS", 1)
-    monkeypatch.setattr(products, "NARROWEST", 4)
-    assert "tiles of (64, 64)" in agrees_with_numpy(*PRODUCTS[name], laptop)
+@pytest.mark.parametrize(("name", "side"), [*((name, 32) for name in PRODUCTS), ("matmul", 64), ("convolution", 64)])
+def test_tiled_products(name, side, laptop, monkeypatch):
+    monkeypatch.setattr(products.Product, "is_worth_tiles", True)
+    monkeypatch.setattr(products.Product, "tile", (side, side))
+    assert f"tiles of ({side}, {side})" in agrees_with_numpy(*PRODUCTS[name], laptop)
 
 
 @pytest.mark.parametrize("tile", [(128, 128), (64, 128)])
 def test_large_tiles_fit_the_default_limits(tile, laptop, monkeypatch):
-    monkeypatch.setattr(products, "FEWEST_MULTIPLICATIONS", 1)
+    monkeypatch.setattr(products.Product, "is_worth_tiles", True)
     monkeypatch.setattr(products.Product, "tile", tile)
     a, b = normal((150, 21), (21, 135))
     assert_close(compiled(lambda a, b: a @ b, [a, b], laptop).value, a @ b)
 
 
 def test_a_long_product_is_split_between_workgroups(laptop):
-    description = agrees_with_numpy(lambda a, b: a @ b, normal((32, 8192), (8192, 32)), laptop)
-    assert "(32, 32, 32) folded over (256,) in tiles" in description
+    description = agrees_with_numpy(lambda a, b: a @ b, normal((64, 16384), (16384, 64)), laptop)
+    assert "(64, 64, 64) folded over (256,) in tiles" in description
 
 
 @pytest.mark.parametrize("length", [6000, 6007])

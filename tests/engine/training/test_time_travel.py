@@ -12,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import gradiator as gr
 from gradiator import optim
+from gradiator.training import player
 from gradiator.training.step import predict
 from tests.engine.training.runs import bits_so_far, small_run
 
@@ -188,7 +189,8 @@ def test_a_bad_edit_names_its_cause_and_changes_nothing(changes, cause):
     assert bits_so_far(run) == before and not run.edits and run.settings.clip is None
 
 
-def test_snapshots_thin_out_evenly_under_the_budget():
+def test_snapshots_thin_out_evenly_under_the_budget(monkeypatch):
+    monkeypatch.setattr(player, "SNAPSHOT_SECONDS", 0)
     run = small_run(snapshot_budget=20 * small_run().snapshot().nbytes)
     for _ in range(400):
         run.step()

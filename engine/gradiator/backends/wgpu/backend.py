@@ -106,7 +106,7 @@ class WgpuBackend:
                 each.feed(count, [call.feeds for call in calls if call.program is each])
                 for each, count in steps.items()
             ]
-            copies = self.gpu.submit(encoder, spans)
+            copies = self.gpu.submit(encoder, spans, in_turn=True)
 
         def wait() -> list[Arrays]:
             outputs = {

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import os
 import threading
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,13 +24,22 @@ from gradiator.graph import BOOL, BYTE, Array, DType, Shape
 STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 STAGING = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 COPIES_IN_FLIGHT = 8
-SMALL_STAGING = 2**16  # bytes; buffers of this size are kept for reuse
+LARGEST_SPARE_STAGING = 2**24  # bytes; smaller buffers for reading back are kept for reuse
 
 
 class Span(NamedTuple):
     buffer: Any
     offset: int  # in words
     words: int
+
+
+@dataclass
+class Copy:
+    """Spans on their way to the host."""
+
+    staging: Any
+    ends: list[int]
+    spans: list[Array] | None = None
 
 
 def to_words(array: Array) -> Array:
@@ -46,10 +59,11 @@ class Gpu:
         self.device = adapter.handle.request_device_sync(required_limits=dict(limits or {}))
         self.limits = Limits.of(self.device.limits)
         self.lock = threading.RLock()  # a write and the submit that reads it must not be parted
-        self._pipelines: Recent[str, Any] = Recent(4096)
+        self._pipelines: Recent[str, Future[Any]] = Recent(4096)
         self._layouts = functools.cache(self._make_layouts)
-        self._spare_staging: list[Any] = []
-        self._in_flight: deque[Callable[[], list[Array]]] = deque()
+        self._compilers = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "gradiator-compiler")
+        self._spare_staging: defaultdict[int, list[Any]] = defaultdict(list)
+        self._in_flight: list[Copy] = []
 
     def buffer(self, words: int) -> Any:
         return self._buffer(max(words, 1) * WORD, STORAGE)
@@ -58,56 +72,70 @@ class Gpu:
         if words.size:
             self.device.queue.write_buffer(buffer, offset * WORD, words)
 
-    def pipeline(self, source: str, bindings: int) -> Any:
-        def compiled() -> Any:
+    def pipelines(self, sources: Sequence[str], bindings: int) -> list[Any]:
+        """Drivers take tens of milliseconds over each new shader, so they are compiled side by side."""
+
+        def compiled(source: str) -> Any:
             module = self.device.create_shader_module(code=source)
-            return self.device.create_compute_pipeline(layout=self._layouts(bindings)[1], compute={"module": module})
+            return self.device.create_compute_pipeline(layout=layout, compute={"module": module})
 
         with self.lock:
-            return self._pipelines.get(source, compiled)
+            layout = self._layouts(bindings)[1]
+            jobs = [
+                self._pipelines.get(each, functools.partial(self._compilers.submit, compiled, each)) for each in sources
+            ]
+        return [job.result() for job in jobs]
 
     def bind(self, buffers: Sequence[Any]) -> Any:
         entries = [{"binding": number, "resource": {"buffer": buffer}} for number, buffer in enumerate(buffers)]
         return self.device.create_bind_group(layout=self._layouts(len(buffers))[0], entries=entries)
 
-    def submit(self, encoder: Any, wanted: Sequence[Span] = ()) -> Callable[[], list[Array]]:
-        """Submit the commands, followed by a copy of the spans. Calling the result waits for the copy."""
-        total = sum(span.words for span in wanted) * WORD
-        if not total:
-            self.device.queue.submit([encoder.finish()])
-            return lambda: [np.empty(0, np.uint32) for _ in wanted]
+    def submit(self, encoder: Any, wanted: Sequence[Span] = (), in_turn: bool = False) -> Callable[[], list[Array]]:
+        """Submit the commands, followed by a copy of the spans. Calling the result waits for the copy.
+
+        Waiting for a copy waits for everything submitted so far, and holds up encoding meanwhile. So to overlap the
+        host with the device, a submit `in_turn` is encoded first, then collects the earlier copies, and only then goes.
+        """
+        ends = [0, *itertools.accumulate(span.words for span in wanted)]
         with self.lock:
-            reusable = total <= SMALL_STAGING and self._spare_staging
-            staging = self._spare_staging.pop() if reusable else self._buffer(max(total, SMALL_STAGING), STAGING)
-            ends = np.cumsum([span.words for span in wanted]).tolist()
-            for (buffer, offset, words), end in zip(wanted, ends, strict=True):
-                if words:
-                    encoder.copy_buffer_to_buffer(buffer, offset * WORD, staging, (end - words) * WORD, words * WORD)
-            self.device.queue.submit([encoder.finish()])
-            mapped = staging.map_async("READ", 0, total)
-            copies: list[Array] = []
+            copy = Copy(self._staging(ends[-1] * WORD), ends) if ends[-1] else None
+            for (buffer, offset, words), start in zip(wanted, ends, strict=False):
+                if copy and words:
+                    encoder.copy_buffer_to_buffer(buffer, offset * WORD, copy.staging, start * WORD, words * WORD)
+            commands = encoder.finish()
+            if in_turn or len(self._in_flight) >= COPIES_IN_FLIGHT:
+                self._collect()
+            self.device.queue.submit([commands])
+            if copy is None:
+                return lambda: [np.empty(0, np.uint32) for _ in wanted]
+            self._in_flight.append(copy)
 
-            def wait() -> list[Array]:
-                with self.lock:
-                    if wait in self._in_flight:
-                        mapped.sync_wait()
-                        copies.extend(np.split(np.frombuffer(staging.read_mapped(), np.uint32), ends[:-1]))
-                        self._in_flight.remove(wait)
-                        self._recycle(staging)
-                return copies
+        def wait() -> list[Array]:
+            with self.lock:
+                if copy.spans is None:
+                    self._collect()
+            if copy.spans is None:
+                raise DeviceError("Reading from the GPU was interrupted.")
+            return copy.spans
 
-            # wgpu calls back into a pending copy, so it is held on to even if nobody wants its result.
-            self._in_flight.append(wait)
-            if len(self._in_flight) > COPIES_IN_FLIGHT:
-                self._in_flight[0]()
-            return wait
+        return wait
 
-    def _recycle(self, staging: Any) -> None:
-        staging.unmap()
-        if staging.size == SMALL_STAGING:
-            self._spare_staging.append(staging)
-        else:
-            staging.destroy()
+    def _collect(self) -> None:
+        copies, self._in_flight = self._in_flight, []
+        for promise in [copy.staging.map_async("READ", 0, copy.ends[-1] * WORD) for copy in copies]:
+            promise.sync_wait()
+        for copy in copies:
+            words = np.frombuffer(copy.staging.read_mapped(), np.uint32)
+            copy.spans = [words[start:end] for start, end in itertools.pairwise(copy.ends)]
+            copy.staging.unmap()
+            if copy.staging.size <= LARGEST_SPARE_STAGING:
+                self._spare_staging[copy.staging.size].append(copy.staging)
+
+    def _staging(self, size: int) -> Any:
+        if size <= LARGEST_SPARE_STAGING:
+            size = max(1 << (size - 1).bit_length(), 2**16)
+        spare = self._spare_staging.get(size)
+        return spare.pop() if spare else self._buffer(size, STAGING)
 
     def _buffer(self, size: int, usage: int) -> Any:
         try:

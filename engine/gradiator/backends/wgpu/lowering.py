@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from gradiator.backends.wgpu.index import Indices, unflatten
 from gradiator.backends.wgpu.loops import Expression, Fold, Map, Read, Source, Tensor, choose, literal, within
-from gradiator.backends.wgpu.products import Product
+from gradiator.backends.wgpu.products import BUSY_WORKGROUPS, PASSES_WORTH_A_SPLIT, Product
 from gradiator.backends.wgpu.reads import expression_of, reads_in
 from gradiator.graph import Constant, Graph, Input, Node, inputs_first
 
 LONGEST_FOLD = 16_384
-BUSY_WORKGROUPS = 256  # enough to fill a large GPU
 
 
 class Write(NamedTuple):
@@ -36,7 +35,8 @@ def lower(graph: Graph) -> Lowered:
         tensors[node] = _tensor(node, [tensors[source] for source in node.inputs])
     results = [(name, node, True) for name, node in graph.outputs.items()]
     results += [(name, node, False) for name, node in graph.updates.items()]
-    writes = [Write(name, copy_of(tensors[node]), for_host) for name, node, for_host in results if node.numel()]
+    copies = {node: copy_of(tensors[node]) for _, node, _ in results}
+    writes = [Write(name, copies[node], for_host) for name, node, for_host in results if node.numel()]
     reads: dict[Tensor, list[Read]] = {}
 
     def inputs_of(tensor: Tensor) -> list[Tensor]:
@@ -70,10 +70,14 @@ def _tensor(node: Node, inputs: list[Tensor]) -> Tensor:
 
 def _split_if_long(fold: Fold) -> None:
     """Turn the fold into a short one over partial results, which many workgroups work out side by side."""
-    if product := Product.of(fold):
-        wanted = min(BUSY_WORKGROUPS // product.workgroups, fold.length // 256)
+    product = Product.of(fold)
+    if product and product.is_worth_tiles:
+        is_long = fold.length > PASSES_WORTH_A_SPLIT * product.depth
+        wanted = min(BUSY_WORKGROUPS // product.workgroups, fold.length // 256) if is_long else 1
+    elif product:  # its threads take blocks of elements, so it needs many more elements than workgroups
+        wanted = min(64 * BUSY_WORKGROUPS // fold.size, fold.length // 512) if fold.length > LONGEST_FOLD // 4 else 1
     else:
-        wanted = min(BUSY_WORKGROUPS // fold.size, fold.length // 1024) if fold.length > LONGEST_FOLD else 1
+        wanted = min(BUSY_WORKGROUPS // max(fold.size, 1), fold.length // 1024) if fold.length > LONGEST_FOLD else 1
     needed = math.ceil(fold.length / (4 * LONGEST_FOLD))
     if needed <= 1 and wanted < 4:
         return

@@ -1,4 +1,4 @@
-"""Recognising a large matrix product in a fold, whichever op it came from, and choosing its tiles."""
+"""Recognising a matrix product in a fold, whichever op it came from, and choosing its tiles."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from gradiator.backends.wgpu.loops import PRODUCT, Code, Expression, Fold, summi
 from gradiator.backends.wgpu.reads import expression_of, is_loop, names_in
 from gradiator.graph import FLOAT
 
-TILE = 64  # a workgroup of 16 × 16 threads covers this many rows or columns, or twice as many
-DEPTH = 16  # terms held in workgroup memory at a time
 THREADS = 256
+SMALL, MEDIUM, LARGE = 32, 64, 128  # rows or columns in a tile
+BUSY_WORKGROUPS = 256  # enough to fill a large GPU
 
-FEWEST_MULTIPLICATIONS = 8_000_000
-NARROWEST = 32
+# In nanoseconds, on such a GPU: a workgroup's pass through workgroup memory, and a multiplication without tiles.
+PASS = 800
+UNTILED = 3e-4
+PASSES_WORTH_A_SPLIT = 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Product:
 
     @staticmethod
     def of(fold: Fold) -> Product | None:
-        if not is_loop(fold) or fold.size * fold.length < FEWEST_MULTIPLICATIONS or fold.combine != summing(FLOAT):
+        if not is_loop(fold) or fold.combine != summing(FLOAT):
             return None
         term = expression_of(fold)
         if not isinstance(term, Code) or term.template != PRODUCT:
@@ -47,7 +49,15 @@ class Product:
         rows, columns = (second - first, first - second) if swapped else (first - second, second - first)
         batch = tuple(axis for axis in axes if axis not in rows | columns)
         product = Product(fold, batch, tuple(sorted(rows)), tuple(sorted(columns)), swapped)
-        return product if min(product.rows, product.columns) >= NARROWEST else None
+        return product if min(product.rows, product.columns) > 1 else None
+
+    @property
+    def is_worth_tiles(self) -> bool:
+        passes = math.ceil(self.fold.length / self.depth)
+        crowded = passes * self.workgroups * max(math.prod(self.tile) / MEDIUM**2 / 2, 1) / BUSY_WORKGROUPS
+        return (
+            PASS * (1 + max(min(passes, PASSES_WORTH_A_SPLIT), crowded)) < UNTILED * self.fold.size * self.fold.length
+        )
 
     @property
     def batches(self) -> int:
@@ -63,12 +73,24 @@ class Product:
 
     @property
     def tile(self) -> tuple[int, int]:
-        """Large tiles load less for each multiplication, but only pay if they are full and there are many."""
+        """Larger tiles load less for each multiplication, but only pay if they are full and there are many."""
+        sizes, work = (self.rows, self.columns), self.fold.size * self.fold.length
+        if min(sizes) <= SMALL or (work < 2**28 and self.fold.size < 64 * MEDIUM**2):
+            return SMALL, SMALL
         rows, columns = (
-            2 * TILE if size >= 8 * TILE or size % (2 * TILE) == 0 else TILE for size in (self.rows, self.columns)
+            LARGE if work >= 2**30 and (size >= 4 * LARGE or size % LARGE == 0) else MEDIUM for size in sizes
         )
-        plenty = self.fold.size * self.fold.length >= 2**30
-        return (rows, columns) if plenty else (TILE, TILE)
+        return rows, columns
+
+    @property
+    def width(self) -> int:
+        """Of the square of threads that covers a tile."""
+        return 8 if self.tile[0] == SMALL else 16
+
+    @property
+    def depth(self) -> int:
+        """The terms in one pass: 16 for each square that fits in a workgroup."""
+        return 16 * THREADS // self.width**2
 
     @property
     def grid(self) -> tuple[int, int]:

@@ -25,7 +25,8 @@ class WgpuProgram:
             (self._scratch if each == SCRATCH else memories[each].buffers)[arena] for each, arena in plan.bindings
         ]
         self._bind_group = gpu.bind(buffers) if buffers else None
-        self._dispatches = [(gpu.pipeline(shader.source, len(buffers)), *shader.grid) for shader in plan.shaders]
+        pipelines = gpu.pipelines([shader.source for shader in plan.shaders], len(buffers))
+        self._dispatches = [(pipeline, *shader.grid) for pipeline, shader in zip(pipelines, plan.shaders, strict=True)]
 
     @property
     def dispatches(self) -> int:

@@ -20,7 +20,7 @@ from gradiator.backends.wgpu.layout import SCRATCH, Layout
 from gradiator.backends.wgpu.limits import MOST_WORKGROUPS
 from gradiator.backends.wgpu.loops import Fold, Tensor, choose, within
 from gradiator.backends.wgpu.scope import Scope
-from gradiator.backends.wgpu.spreading import Spread, split_terms, stride
+from gradiator.backends.wgpu.spreading import Spread, stride
 from gradiator.backends.wgpu.stages import Stage
 
 
@@ -158,7 +158,7 @@ def _in_block(corner: Indices, offset: Indices, blocks: tuple[int, ...], spread:
 
 
 def _loop(fold: Fold, spread: Spread, elements: Mapping[Indices, str], outer: Scope) -> dict[str, Any]:
-    looped, written_out = split_terms(fold)
+    looped, written_out = fold.over[: spread.cut], fold.over[spread.cut :]
     scope, updates = outer.inner(), []
     for nth in range(spread.unroll):
         position = (variable("trip", spread.trips) * spread.unroll + nth) * spread.lanes + variable(
@@ -192,7 +192,8 @@ def _tiled(stage: Stage, access: ChainAccess) -> dict[str, Any]:
             {
                 "name": name,
                 "lines": lines,
-                "parts": tile // products.TILE,
+                "parts": tile // (4 * product.width),
+                "in_range": _limits(line=(lines, tile), k=(product.fold.length, product.depth)),
                 "along_k": along_k,
                 "body": scope.lines,
                 "value": value,
@@ -205,10 +206,18 @@ def _tiled(stage: Stage, access: ChainAccess) -> dict[str, Any]:
         "grid": product.grid,
         "length": product.fold.length,
         "sides": sides,
-        "tiles": products.DEPTH * sum(product.tile),
+        "width": product.width,
+        "depth": product.depth,
+        "in_range": _limits(row=(product.rows, product.tile[0]), column=(product.columns, product.tile[1])),
+        "tiles": product.depth * sum(product.tile),
         "finish": access.finish(stage, {at: "total"}, Scope(access)),
         "description": f"{_describe(stage, None)} in tiles of {product.tile}",
     }
+
+
+def _limits(**variables: tuple[int, int]) -> str:
+    """The condition that variables stay below their sizes, given the steps in which they go. Whole steps need none."""
+    return " && ".join(f"{name} < {size}u" for name, (size, step) in variables.items() if size % step)
 
 
 def _runs_along_k(stage: Stage, axes: tuple[int, ...]) -> bool:

@@ -18,11 +18,11 @@ from gradiator.backends.wgpu.stages import Stage
 from gradiator.graph import Shape
 
 CORES = 128
-THREADS_A_CORE = 1024
+THREADS_A_CORE = 2048
 WARP = 32  # threads that move in step, and also the words in a cache line
 
 # In nanoseconds.
-DISPATCH = 2500
+DISPATCH = 5000  # about half on the device, and half for Python to encode it
 LATENCY = 250  # from asking for memory to having it
 LINE = 1.0  # for a core to fetch one cache line
 OPERATION = 0.2  # for a warp
@@ -35,11 +35,12 @@ MOST_PARTIALS = 1024  # words of workgroup memory for adding up lanes
 @dataclass(frozen=True)
 class Spread:
     block: Shape  # a thread works out this many elements along each axis, sharing their loads
-    lanes: int  # threads that share one block's terms
-    lanes_adjacent: bool  # whether neighbouring threads take neighbouring terms, or neighbouring elements
-    unroll: int  # terms in one trip of the loop, for each lane
-    trips: int
-    nanoseconds: float
+    cut: int  # the fold's axes from this one on are written out, and those before are looped over
+    lanes: int = 1  # threads that share one block's terms
+    lanes_adjacent: bool = False  # whether neighbouring threads take neighbouring terms, or neighbouring elements
+    unroll: int = 1  # terms in one trip of the loop, for each lane
+    trips: int = 1
+    nanoseconds: float = 0.0
 
 
 class Load(NamedTuple):
@@ -50,10 +51,10 @@ class Load(NamedTuple):
     term_stride: int
 
 
-def split_terms(fold: Fold) -> tuple[Shape, Shape]:
-    """(looped over, written out). Short inner axes, such as a filter's taps, are written out."""
-    cut = next(cut for cut in range(1, len(fold.over) + 1) if math.prod(fold.over[cut:]) <= 25)
-    return fold.over[:cut], fold.over[cut:]
+def _cuts(fold: Fold | None) -> list[int]:
+    """How many of a fold's axes to loop over. Short inner ones, such as a filter's taps, may be written out."""
+    over = fold.over if fold else ()
+    return [cut for cut in range(min(len(over), 1), len(over) + 1) if math.prod(over[cut:]) <= 25]
 
 
 def stride(position: Index, prefix: str, shape: Shape) -> int:
@@ -67,10 +68,9 @@ class Spreader:
     def __init__(self, stage: Stage) -> None:
         self._stage, self._fold = stage, stage.fold
         self._shape = stage.members[0].shape
-        self._looped, written_out = split_terms(self._fold) if self._fold else ((), ())
-        self._taps = math.prod(written_out)
-        self._loads = [self._load(access.position) for access in stage.accesses if access.reader is self._fold]
-        self._epilogue = LINE * (len(stage.accesses) - len(self._loads) + 1) + OPERATION * 4 * len(stage.members)
+        self._over = self._fold.over if self._fold else ()
+        self._positions = [access.position for access in stage.accesses if access.reader is self._fold]
+        self._epilogue = LINE * (len(stage.accesses) - len(self._positions) + 1) + OPERATION * 4 * len(stage.members)
         self._known: dict[tuple[int | None, int], Spread] = {}
 
     def best(self, rows: int | None, threads: int) -> Spread:
@@ -79,24 +79,25 @@ class Spreader:
             self._known[rows, threads] = min(self._options(rows, threads), key=lambda each: each.nanoseconds)
         return self._known[rows, threads]
 
-    def _load(self, position: Index) -> Load:
+    def _load(self, position: Index, looped: Shape) -> Load:
         names = names_in(position)
         axes = frozenset(axis for axis in range(len(self._shape)) if f"i{axis}" in names)
-        return Load(axes, stride(position, "i", self._shape), stride(position, "k", self._looped))
+        return Load(axes, stride(position, "i", self._shape), stride(position, "k", looped))
 
     def _options(self, rows: int | None, threads: int) -> Iterator[Spread]:
-        for block in self._blocks(rows or 1):
-            yield self._timed(block, 1, False, rows, threads)
-            for lanes in (2**power for power in range(1, 11)):
-                fits = lanes <= threads and threads * math.prod(block) <= MOST_PARTIALS
-                if fits and lanes < 2 * math.prod(self._looped):
-                    yield self._timed(block, lanes, True, rows, threads)
-                    yield self._timed(block, lanes, False, rows, threads)
+        for cut in _cuts(self._fold):
+            loads = [self._load(position, self._over[:cut]) for position in self._positions]
+            for block in self._blocks(loads, rows or 1, math.prod(self._over[cut:])):
+                yield self._timed(Spread(block, cut), loads, rows, threads)
+                for lanes, adjacent in itertools.product([2**power for power in range(1, 11)], (True, False)):
+                    fits = lanes <= threads and threads * math.prod(block) <= MOST_PARTIALS
+                    if fits and lanes < 2 * math.prod(self._over[:cut]):
+                        yield self._timed(Spread(block, cut, lanes, adjacent), loads, rows, threads)
 
-    def _blocks(self, rows: int) -> list[Shape]:
+    def _blocks(self, loads: list[Load], rows: int, taps: int) -> list[Shape]:
         """An axis is worth blocking if some load does not depend on it. A block must not straddle two rows."""
         choices: list[list[tuple[int, int]]] = []
-        for load in self._loads[:2] if len(self._loads) > 1 else []:
+        for load in loads[:2] if len(loads) > 1 else []:
             free = [axis for axis in range(len(self._shape)) if axis not in load.axes]
             whole = [axis for axis in free if math.prod(self._shape[:axis]) % rows == 0]
             choices.append([(0, 1), *((a, by) for a in whole[-2:] for by in (2, 3, 4, 8) if self._shape[a] % by == 0)])
@@ -104,20 +105,22 @@ class Spreader:
         for chosen in itertools.product(*choices):
             sizes = {axis: by for axis, by in chosen if by > 1}
             blocks.append(tuple(sizes.get(axis, 1) for axis in range(len(self._shape))))
-        return [block for block in dict.fromkeys(blocks) if math.prod(block) * self._taps <= 200]
+        return [block for block in dict.fromkeys(blocks) if math.prod(block) * taps <= 200]
 
-    def _timed(self, block: Shape, lanes: int, adjacent: bool, rows: int | None, threads: int) -> Spread:
+    def _timed(self, spread: Spread, each_term: list[Load], rows: int | None, threads: int) -> Spread:
+        block, lanes, adjacent = spread.block, spread.lanes, spread.lanes_adjacent
+        looped, taps = math.prod(self._over[: spread.cut]), math.prod(self._over[spread.cut :])
         elements = math.prod(block)
         workers = self._stage.size // elements * lanes
         groups = rows or math.ceil(workers / threads)
         rounds = math.ceil(workers / groups / threads)
         waves = math.ceil(groups * threads / (CORES * THREADS_A_CORE))
-        terms = math.ceil(math.prod(self._looped) / lanes) if self._fold else 0
+        terms = math.ceil(looped / lanes) if self._fold else 0
 
         along_terms = min(lanes, WARP) if adjacent else max(WARP * lanes // threads, 1)
         loads = lines = 0
-        for load in self._loads:
-            copies = math.prod(block[axis] for axis in load.axes) * self._taps
+        for load in each_term:
+            copies = math.prod(block[axis] for axis in load.axes) * taps
             loads += copies
             lines += copies * _lines(along_terms, load.term_stride) * _lines(WARP // along_terms, load.element_stride)
         most = max(min(LOADS_IN_FLIGHT // max(loads, 1), 16, terms), 1)
@@ -126,11 +129,11 @@ class Spreader:
 
         adding_up = elements * min(lanes, 2 * math.sqrt(lanes) + 16) * 4 + 100 if lanes > 1 else 0
         waiting = rounds * waves * ((trips * math.ceil(loads * unroll / LOADS_IN_FLIGHT / 2) + 1) * LATENCY + adding_up)
-        each_warp = terms * (lines * LINE + elements * self._taps * OPERATION) + elements * self._epilogue
+        each_warp = terms * (lines * LINE + elements * taps * OPERATION) + elements * self._epilogue
         warps = groups * math.ceil(workers / groups / WARP)
         busy = warps * each_warp / min(groups, CORES)
         too_long = 1e12 * (trips * rounds > MOST_TRIPS)
-        return Spread(block, lanes, adjacent, unroll, trips, waiting + busy + too_long)
+        return Spread(block, spread.cut, lanes, adjacent, unroll, trips, waiting + busy + too_long)
 
 
 def _lines(threads: int, stride: int) -> int:

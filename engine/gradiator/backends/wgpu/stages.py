@@ -56,7 +56,9 @@ class Stage:
 
     @functools.cached_property
     def product(self) -> Product | None:
-        return Product.of(self.fold) if self.fold else None
+        """The matrix product, if this stage is one that runs in tiles."""
+        product = Product.of(self.fold) if self.fold else None
+        return product if product and product.is_worth_tiles else None
 
 
 def build_stages(lowered: Lowered, kept: set[Tensor]) -> list[Stage]:

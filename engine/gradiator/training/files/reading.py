@@ -242,6 +242,7 @@ class _Rules:
             "clip": edits.checked_clip(stored["clip"]),
             "precision": edits.checked_precision(stored["precision"]),
             "loss_scale": edits.checked_loss_scale(stored["loss_scale"]),
+            "cohorts": tuple(map(tuple, stored["cohorts"])),
             "frozen": frozenset(stored["frozen"]),
             "layer_settings": {name: float(value) for name, value in stored["layer_settings"].items()},
             "silenced": {name: tuple(map(bool, flags)) for name, flags in stored["silenced"].items()},
