@@ -27,7 +27,7 @@ from gradiator_app.widgets import static
 from gradiator_app.workbench import Workbench
 
 # The tabs, in order. To add a view, add its class here.
-TABS: list[Callable[[Workbench], LiveView]] = [NetworkView]
+TABS: list[type[LiveView]] = [NetworkView]
 
 # What the left column holds, from the top. It scrolls by itself.
 SIDEBAR: list[Callable[[Workbench], Viewer]] = [Sidebar]
@@ -40,7 +40,7 @@ HEADER_HEIGHT = "3.2rem"
 def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
     """The page, and the loop that keeps it up to date once it is attached to a document."""
     controls = Controls(workbench)
-    tabs = Tabs(workbench, [view(workbench) for view in TABS])
+    tabs = Tabs(workbench, TABS)
     frames = FrameLoop(workbench, tabs.visible)
     keys = Keys(
         {

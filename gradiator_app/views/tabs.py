@@ -19,10 +19,11 @@ from gradiator_app.workbench import Workbench
 class Tabs(pn.viewable.Viewer):
     active = param.Integer(doc="The position of the view that is open.")
 
-    def __init__(self, workbench: Workbench, views: Sequence[LiveView]) -> None:
+    def __init__(self, workbench: Workbench, views: Sequence[type[LiveView]]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
-        self.slots = [Slot(workbench, view) for view in views]
+        self.views = views
+        self.slots: dict[int, Slot] = {}  # a view is only built and sent once it is opened
         self._tabs = [
             Button(functools.partial(self.param.update, active=index), label=view.title, look="tab")
             for index, view in enumerate(views)
@@ -42,11 +43,14 @@ class Tabs(pn.viewable.Viewer):
         return self.layout
 
     def visible(self) -> list[Slot]:
-        return self.slots[self.active : self.active + 1] if self.workbench.shows(self) else []
+        return [self.slots[self.active]] if self.workbench.shows(self) else []
 
     @param.depends("active", watch=True)
     def _open(self) -> None:
-        for index, (tab, slot) in enumerate(zip(self._tabs, self.slots, strict=True)):
-            tab.pressed = slot.layout.visible = index == self.active
-            if index == self.active and slot.layout not in self._body:  # a view is only sent once it is opened
-                self._body.append(slot.layout)
+        for index, tab in enumerate(self._tabs):
+            tab.pressed = index == self.active
+        for index, slot in self.slots.items():
+            slot.layout.visible = index == self.active
+        if self.active not in self.slots:
+            self.slots[self.active] = Slot(self.workbench, self.views[self.active](self.workbench))
+            self._body.append(self.slots[self.active].layout)

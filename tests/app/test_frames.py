@@ -25,7 +25,7 @@ class BatchOver:
 class Probe(LiveView):
     title = "Probe"
 
-    def __init__(self):
+    def __init__(self, workbench):
         super().__init__()
         self.question, self.answers = BatchOver(1), []
 
@@ -42,8 +42,8 @@ class Probe(LiveView):
 class Bench:
     def __init__(self):
         self.workbench = Workbench(trainer_for(Experiment.load("spiral")))
-        self.first, self.second = Probe(), Probe()
-        self.tabs = Tabs(self.workbench, [self.first, self.second])
+        self.tabs = Tabs(self.workbench, [Probe, Probe])
+        self.first = self.tabs.slots[0].view
         self.loop = frames.FrameLoop(self.workbench, self.tabs.visible)
 
     def settle(self, painting=True):
@@ -90,7 +90,7 @@ def test_hidden_views_are_not_asked(bench):
     bench.workbench.filled = "another view"
     bench.workbench.trainer.step(3)
     bench.settle()
-    assert (bench.first.answers, bench.second.answers) == ([0], [3])
+    assert (bench.first.answers, bench.tabs.slots[1].view.answers) == ([0], [3])
 
 
 def test_one_request_is_in_flight(bench):
