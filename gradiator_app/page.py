@@ -47,8 +47,11 @@ def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
             " ": controls.play_or_pause,
             "ArrowRight": controls.step,
             "PageDown": controls.step,
+            "ArrowLeft": controls.back,
+            "PageUp": controls.back,
             "Escape": lambda: workbench.param.update({"inspection" if workbench.inspection else "filled": None}),
-        }
+        },
+        taken=lambda key: any(slot.view.on_key(key) for slot in tabs.visible()),
     )
     rows = [controls, Notices(workbench), _body(workbench, tabs)]
     main = pn.Column(*rows, sizing_mode="stretch_both", styles=theme.SHRINK | GAP | {"padding": "8px 8px 0"})

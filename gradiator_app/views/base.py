@@ -22,3 +22,7 @@ class LiveView(pn.viewable.Viewer):
     def draw(self, answer: Any) -> None:
         """Draw what the query returned. This runs on the server's event loop, with updates held."""
         raise NotImplementedError
+
+    def on_key(self, key: str) -> bool:
+        """Take over one of the page's shortcuts, such as "ArrowLeft", while visible. True if the key was used."""
+        return False

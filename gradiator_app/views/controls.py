@@ -29,6 +29,7 @@ class Controls(pn.viewable.Viewer):
         self._reset = Button(
             workbench.reset, label="Reset", icon="replay", hint="Start again from batch 0, with the same seed."
         )
+        self._back = Button(self.back, label="Back", icon="skip_previous", hint="Go back one batch (← or Page Up).")
         self._play = Button(self._press_play, look="primary")
         self._step = Button(self.step, label="Step", icon="skip_next", hint="Train on one batch (→ or Page Down).")
         self._epoch = Button(
@@ -53,7 +54,7 @@ class Controls(pn.viewable.Viewer):
         self._rate = Text(look="muted", hint="Batches trained in a second, over the last two seconds.")
         self._state = Text(role="status", margin=(0, 0, 0, 6))
         self.layout = pn.Row(
-            *(self._reset, self._play, self._step, self._epoch, self._stop, self._speed),
+            *(self._reset, self._back, self._play, self._step, self._epoch, self._stop, self._speed),
             pn.HSpacer(),
             *(self._position, self._rate, self._state),
             sizing_mode="stretch_width",
@@ -73,6 +74,9 @@ class Controls(pn.viewable.Viewer):
     def step(self) -> None:
         self.workbench.command(Trainer.step)
 
+    def back(self) -> None:
+        self.workbench.command(Trainer.back)
+
     def _press_play(self) -> None:
         """Do what the button says, even if the run has just paused by itself."""
         self.workbench.command(Trainer.pause if self._play.label == "Pause" else Trainer.play)
@@ -85,6 +89,7 @@ class Controls(pn.viewable.Viewer):
             self._play.param.update(label="Play", icon="play_arrow", hint="Train, batch after batch (Space).")
         for button in (self._play, self._step, self._epoch, self._stop):
             button.disabled = not starting and status.state in ("stopped", "finished", "failed")
+        self._back.disabled = status.batch == 0 and status.state != "running"
         self._position.text = f"Epoch {status.epoch} · Batch {status.batch}"
         self._rate.text = f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else ""
         state = "starting" if starting else status.state
