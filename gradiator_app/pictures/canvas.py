@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from bokeh.models import ColumnDataSource, HoverTool, Plot, Quad, Range1d, Segment, Text
 from bokeh.models.renderers import GlyphRenderer
 
+from gradiator.graph import Array
 from gradiator_app.theme import SHRINK
 
 # Not the page's web font: Bokeh measures text before that has loaded, and then sets it off centre.
@@ -77,6 +79,12 @@ class Hint(NamedTuple):
 def shortened(text: str, room: float, size: float) -> str:
     letters = max(int(room / (size * LETTER_WIDTH)), 2)
     return text if len(text) <= letters else text[: letters - 1] + "…"
+
+
+def rgba(colours: Array, opacity: Array | float = 1.0) -> Array:
+    """[rows, columns, 3] from 0 to 1, packed as an ImageRGBA glyph needs it."""
+    channels = np.dstack([colours, np.broadcast_to(opacity, colours.shape[:2])])
+    return np.ascontiguousarray(np.rint(255 * channels.clip(0, 1)), np.uint8).view(np.uint32)[..., 0]
 
 
 def edges(boxes: Sequence[Box]) -> dict[str, list[float]]:

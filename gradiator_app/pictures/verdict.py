@@ -48,13 +48,13 @@ def verdict(flow: Flow, data: Dataset, card: Box, colours: Colours) -> Drawing:
     return _Bars(card, _name_width(flow, data), colours).classes(flow.probabilities, flow.label, data)
 
 
-def _class_name(data: Dataset, number: int) -> str:
+def class_name(data: Dataset, number: int) -> str:
     return data.class_names[number] if number < len(data.class_names) else str(number)
 
 
 def _name_width(flow: Flow, data: Dataset) -> float:
     classes = [] if flow.probabilities is None else range(flow.probabilities.shape[-1])
-    letters = max((len(_class_name(data, number)) for number in classes), default=len("predicted"))
+    letters = max((len(class_name(data, number)) for number in classes), default=len("predicted"))
     return min(letters * TEXT * LETTER_WIDTH + 6, WIDEST_NAME)
 
 
@@ -76,7 +76,7 @@ class _Bars(Drawing):
 
         outcome = colours.good if predicted == true else colours.bad
         for number, row in zip(shown, self._rows(len(shown)), strict=True):
-            name, share = _class_name(data, number), float(shares[number])
+            name, share = class_name(data, number), float(shares[number])
             colour = colours.good if number == true else outcome if number == predicted else colours.muted
             is_marked = number in (true, predicted)
             track = self._bar(row, name, f"{share:.0%}", (0, np.nan_to_num(share)), colour, is_marked)
@@ -84,7 +84,7 @@ class _Bars(Drawing):
             if is_marked:
                 self._mark(track, share, roles, colour)
             self.hints.append(Hint(row, f"{name} ({roles})" if roles else name, f"Probability {share:.5g}"))
-        names = _class_name(data, predicted), _class_name(data, true)
+        names = class_name(data, predicted), class_name(data, true)
         self._conclude(f"✓ Right: {names[1]}" if predicted == true else f"✗ Wrong: says {names[0]}", outcome)
         self._caption(f"true label: {names[1]}")
         return self

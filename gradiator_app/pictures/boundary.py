@@ -1,0 +1,210 @@
+"""The decision boundary, or the fitted curve, over the data's points. Its coordinates are the data's own."""
+
+from __future__ import annotations
+
+import colorsys
+from typing import Any
+
+import contourpy
+import numpy as np
+import panel as pn
+from bokeh import models
+from bokeh.colors import RGB
+
+from gradiator import Dataset
+from gradiator.data.dataset import Split
+from gradiator.graph import FLOAT, Array
+from gradiator.training.views.plane import Plane, middles
+from gradiator_app import theme
+from gradiator_app.pictures.canvas import FONT, rgba
+from gradiator_app.pictures.verdict import class_name
+from gradiator_app.workbench import Workbench
+
+# Okabe and Ito's colours, which stay apart with any common kind of colour blindness.
+CLASS_COLOURS = ("#1f87d0", "#f08c00", "#009e73", "#cc79a7", "#d5c400", "#56b4e9", "#d55e00", "#8a8a8a")
+MOST_POINTS = 1500  # of each split
+MOST_KEYS = 6
+STRONGEST = 0.55  # the opacity of a region where the network is certain
+MARKERS: dict[Split, str] = {"train": "circle", "validation": "diamond"}
+
+
+def class_colour(number: int) -> str:
+    if number < len(CLASS_COLOURS):
+        return CLASS_COLOURS[number]
+    return RGB(*(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.7, 0.85))).to_hex()
+
+
+class Boundary(pn.viewable.Viewer):
+    """Call `draw` with each new `Plane`. A Tap event on `plot` gives a point in the data's coordinates."""
+
+    def __init__(self, workbench: Workbench, name: str = "boundary") -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.workbench = workbench
+        self._drawn_for: object = None
+        self._limit = 1.0  # of a quantity that is shown as colour
+        plot: Any = theme.figure(workbench, name=name, x_range=(0, 1), y_range=(0, 1), title=" ", min_border=4)
+        self.plot, plot.grid.visible = plot, False
+        theme.paint(workbench, plot.title, text_color="text").update(text_font=FONT, text_font_size="0.85rem")
+        for axis in plot.axis:
+            axis.update(major_label_text_font_size="0.75rem", axis_label_text_font_size="0.8rem", axis_label_standoff=0)
+            axis.ticker.desired_num_ticks = 4
+
+        self._regions = _source(f"{name} regions", "image", "answer", "certainty", "x", "y", "width", "height")
+        self._line = _source(f"{name} line", "x", "y")
+        self._points = _source(f"{name} points", "x", "y", "colour", "marker", "size", "sample", "label")
+        regions = plot.image_rgba("image", x="x", y="y", dw="width", dh="height", source=self._regions)
+        self.underlay = len(plot.renderers)  # where in `plot.renderers` a picture would lie under the points
+        self._borders = plot.line("x", "y", source=self._line, line_width=1.5, line_join="round")
+        points = plot.scatter("x", "y", source=self._points, marker="marker", size="size", fill_color="colour")
+        theme.paint(workbench, points.glyph, line_color="surface").update(line_width=0.7)
+        self._curve = plot.line("x", "y", source=self._line, line_width=3, line_join="round")
+        for line in (self._borders, self._curve):
+            theme.paint(workbench, line.glyph, line_color="text")
+
+        self._names = models.CustomJSHover(args={"names": []}, code="return names[value] ?? String(value)")
+        hover: Any = models.HoverTool
+        self._region_hover = hover(renderers=[regions], formatters={"@answer": self._names}, attachment="above")
+        place = [("", "@sample"), ("label", "@label"), ("at", "@x{0.000}, @y{0.000}")]
+        curve = [("at", "@x{0.000}"), ("network", "@y{0.0000}")]
+        plot.add_tools(
+            self._region_hover,
+            hover(renderers=[points], tooltips=place, limit=1, attachment="below"),
+            hover(renderers=[self._curve], tooltips=curve, limit=1, attachment="above"),
+        )
+        self._key = _Key(workbench, plot)
+        self.layout = pn.pane.Bokeh(plot, sizing_mode="stretch_both", margin=0, styles=theme.SHRINK)
+
+    def __panel__(self) -> pn.pane.Bokeh:
+        return self.layout
+
+    def draw(self, plane: Plane, data: Dataset) -> None:
+        if (wanted := (data, plane.bounds, plane.is_classes)) != self._drawn_for:
+            self._draw_data(plane, data)
+            self._drawn_for = wanted
+        answers = np.nan_to_num(plane.answers, posinf=0, neginf=0)
+        axes = [middles(*ends, answers.shape[1]) for ends in plane.bounds]
+        if len(axes) == 1:  # with classes, the curve is the probability of the last one
+            self._line.data = {"x": axes[0].astype(FLOAT), "y": answers[0, :, -1 if plane.is_classes else 0]}
+        else:
+            x, y = _borders(answers, *axes).T if plane.is_classes else np.empty((2, 0))
+            self._line.data = {"x": x.astype(FLOAT), "y": y.astype(FLOAT)}
+        if plane.is_classes:
+            self._draw_regions(_tinted(answers), answers.argmax(-1).astype(np.uint16), answers.max(-1))
+        elif len(axes) == 2:
+            colours = _channels(theme.DIVERGING)[self._shade(answers[..., 0])]
+            self._draw_regions(rgba(colours, 0.8), answers[..., 0], answers[..., 0])
+
+    def _draw_regions(self, image: Array, answer: Array, certainty: Array) -> None:
+        across, up = self.plot.x_range, self.plot.y_range
+        self._regions.data = {
+            **{"image": [image], "answer": [answer], "certainty": [certainty]},
+            **{"x": [across.start], "width": [across.end - across.start]},
+            **{"y": [up.start], "height": [up.end - up.start]},
+        }
+
+    def _shade(self, values: Array) -> Array:
+        shades: Array = np.rint((np.clip(values / self._limit, -1, 1) + 1) / 2 * (len(theme.DIVERGING) - 1))
+        return shades.astype(int)
+
+    def _draw_data(self, plane: Plane, data: Dataset) -> None:
+        is_flat, classes = len(plane.bounds) == 1, plane.answers.shape[-1] * plane.is_classes
+        names = [class_name(data, number) for number in range(classes)]
+        chosen = [(split, row) for split in MARKERS for row in _spread(data.size(split))]
+        inputs = np.array([data.columns(split)["inputs"][row] for split, row in chosen])
+        labels = np.array([data.columns(split)["labels"][row] for split, row in chosen]).reshape(len(chosen), -1)
+        labels = labels.argmax(1) if classes and labels.shape[1] > 1 else labels[:, 0]
+        self._limit = float(np.abs(labels).max()) or 1.0
+        if classes:
+            colours, texts = [class_colour(int(each)) for each in labels], [names[int(each)] for each in labels]
+        else:
+            by_split = [class_colour(split == "validation") for split, _ in chosen]
+            colours = by_split if is_flat else [theme.DIVERGING[shade] for shade in self._shade(labels)]
+            texts = [f"{each:.4g}" for each in labels]
+        heights = inputs[:, 1] if not is_flat else labels == classes - 1 if classes else labels
+        size = 6 if len(chosen) > 100 else 10
+        self._points.data = {
+            "x": inputs[:, 0],
+            "y": heights.astype(FLOAT),
+            "colour": colours,
+            "marker": [MARKERS[split] for split, _ in chosen],
+            "size": [size if split == "train" else 1.7 * size for split, _ in chosen],
+            "sample": [f"{'Training' if split == 'train' else 'Validation'} sample {row}" for split, row in chosen],
+            "label": texts,
+        }
+        self._regions.data = {name: [] for name in self._regions.data}
+        self._borders.visible, self._curve.visible = not is_flat, is_flat
+
+        low, high = float(heights.min()), float(heights.max())
+        margin = 0.15 * (high - low) or 1.0
+        ends = (*plane.bounds, (low - margin, high + margin))
+        for span, (start, end) in zip((self.plot.x_range, self.plot.y_range), ends, strict=False):
+            span.update(start=start, end=end)
+        features = [*(data.feature_names or ("input 0", "input 1"))[: len(plane.bounds)]]
+        features.append(f"P({names[-1]})" if classes else "label")
+        self.plot.xaxis.axis_label, self.plot.yaxis.axis_label = features[:2]
+        title = "Decision boundary" if classes else "Fitted curve" if is_flat else "Fitted surface"
+        title += f", output 0 of {plane.answers.shape[-1]}" * (not classes and plane.answers.shape[-1] > 1)
+        total = len(data) + data.size("validation")
+        self.plot.title.text = title + f" ({len(chosen):,} of {total:,} points)" * (len(chosen) < total)
+
+        self._names.args = {"names": names}
+        says = [("network says", "@answer{custom}"), ("probability", "@certainty{0.0%}")]
+        self._region_hover.tooltips = says if classes else [("network says", "@certainty{0.0000}")]
+        keys = [(name, "square", class_colour(number)) for number, name in enumerate(names[:MOST_KEYS])]
+        if not (classes or is_flat):
+            keys = [(f"{end:+.3g}", "square", theme.DIVERGING[-(end > 0)]) for end in (-self._limit, self._limit)]
+        for number, (split, marker) in enumerate(MARKERS.items()):
+            colour = CLASS_COLOURS[-1] if keys and keys[0][1] == "square" else class_colour(number)
+            keys += [("training" if split == "train" else split, marker, colour)] * (data.size(split) > 0)
+        self._key.draw(keys)
+
+
+class _Key:
+    """A legend below the plot, whose entries stand for no particular point."""
+
+    def __init__(self, workbench: Workbench, plot: Any) -> None:
+        self._source = _source("", "x", "marker", "colour")
+        self._marks = plot.scatter("x", "x", source=self._source, marker="marker", color="colour", size=9)
+        self._legend = models.Legend(location="center", margin=0, padding=0, spacing=4, label_standoff=1)
+        self._legend.update(border_line_color=None, background_fill_color=None, label_text_font=FONT)
+        self._legend.update(label_text_font_size="0.75rem", glyph_width=12, glyph_height=12, label_height=12)
+        plot.add_layout(theme.paint(workbench, self._legend, label_text_color="text"), "below")
+
+    def draw(self, keys: list[tuple[str, str, str]]) -> None:
+        texts, markers, colours = map(list, zip(*keys, strict=True))
+        self._source.data = {"x": [1e30] * len(keys), "marker": markers, "colour": colours}
+        items = [
+            models.LegendItem(label={"value": text[:16]}, renderers=[self._marks], index=place)
+            for place, text in enumerate(texts)
+        ]
+        self._legend.update(items=items, ncols=min(len(items), 5), orientation="horizontal")
+
+
+def _source(name: str, *columns: str) -> models.ColumnDataSource:
+    return models.ColumnDataSource({column: [] for column in columns}, name=name)
+
+
+def _spread(count: int) -> list[int]:
+    """Rows from all over a split. Even steps could fall in with labels that take turns."""
+    return sorted(np.random.RandomState(0).permutation(count)[:MOST_POINTS].tolist())
+
+
+def _channels(colours: Any) -> Array:
+    return np.frombuffer(bytes.fromhex("".join(colour[1:7] for colour in colours)), np.uint8).reshape(-1, 3) / 255
+
+
+def _tinted(probabilities: Array) -> Array:
+    """The likeliest class's colour, fading to nothing where the runner-up draws level."""
+    ranked = np.sort(probabilities, -1)
+    colours = _channels(map(class_colour, range(probabilities.shape[-1])))
+    return rgba(colours[probabilities.argmax(-1)], STRONGEST * (ranked[..., -1] - ranked[..., -2]) ** 0.6)
+
+
+def _borders(probabilities: Array, x: Array, y: Array) -> Array:
+    """[points, 2] along the lines where the likeliest class changes, with NaN between one line and the next."""
+    lines = [np.empty((0, 2))]
+    for winner in np.unique(probabilities.argmax(-1))[:-1]:  # the last one's borders are all shared
+        lead = probabilities[..., winner] - np.delete(probabilities, winner, -1).max(-1)
+        for line in contourpy.contour_generator(x, y, lead, line_type="Separate").lines(0):
+            lines += [np.asarray(line), np.full((1, 2), np.nan)]
+    return np.concatenate(lines)
