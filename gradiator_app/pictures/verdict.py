@@ -36,14 +36,14 @@ class Drawing:
 
 def least_width(flow: Flow, data: Dataset) -> float:
     """0 if the model's outputs are no prediction of a label."""
-    if flow.outputs is None or flow.label is None:
+    if flow.probabilities is None and (flow.outputs is None or flow.label is None):
         return 0
     return _name_width(flow, data) + LEAST_BAR + READING + 20
 
 
 def verdict(flow: Flow, data: Dataset, card: Box, colours: Colours) -> Drawing:
-    assert flow.label is not None and flow.outputs is not None
     if flow.probabilities is None:
+        assert flow.label is not None and flow.outputs is not None
         return _Bars(card, _name_width(flow, data), colours).quantities(flow.outputs, flow.label, data)
     return _Bars(card, _name_width(flow, data), colours).classes(flow.probabilities, flow.label, data)
 
@@ -63,28 +63,33 @@ class _Bars(Drawing):
         super().__init__()
         self.card, self.body, self.name_width, self.colours = card, body_of(card), name_width, colours
 
-    def classes(self, probabilities: Array, label: Array, data: Dataset) -> Drawing:
+    def classes(self, probabilities: Array, label: Array | None, data: Dataset) -> Drawing:
         colours, count = self.colours, probabilities.shape[-1]
         positions = probabilities.reshape(-1, count)
         shares = positions[-1]  # of a sequence, the last position
-        true = int(label.reshape(-1)[-1] if label.size == len(positions) else label.reshape(-1, count)[-1].argmax())
+        known = shares if label is None else label  # without a label, the prediction alone is marked
+        is_index = label is not None and label.size == len(positions)
+        true = int(known.reshape(-1)[-1] if is_index else known.reshape(-1, count)[-1].argmax())
         predicted, most = int(shares.argmax()), max(int(self.body.height // LEAST_ROW), 2)
         shown = sorted(list(dict.fromkeys([true, *np.argsort(-shares, kind="stable")[:most].tolist()]))[:most])
         subtitle = f"{count:,} classes" if len(shown) == count else f"{len(shown)} of {count:,} classes"
         meaning = "How likely the network finds each class; they add up to 100%, and the largest is its prediction."
         self.heading(self.card, "Probabilities", meaning, subtitle + ", last position" * (len(positions) > 1), colours)
 
-        outcome = colours.good if predicted == true else colours.bad
+        outcome = colours.accent if label is None else colours.good if predicted == true else colours.bad
         for number, row in zip(shown, self._rows(len(shown)), strict=True):
             name, share = class_name(data, number), float(shares[number])
-            colour = colours.good if number == true else outcome if number == predicted else colours.muted
+            colour = outcome if number == predicted else colours.good if number == true else colours.muted
             is_marked = number in (true, predicted)
             track = self._bar(row, name, f"{share:.0%}", (0, np.nan_to_num(share)), colour, is_marked)
-            roles = ", ".join(["predicted"] * (number == predicted) + ["true"] * (number == true))
+            roles = ", ".join(["predicted"] * (number == predicted) + ["true"] * (number == true and label is not None))
             if is_marked:
                 self._mark(track, share, roles, colour)
             self.hints.append(Hint(row, f"{name} ({roles})" if roles else name, f"Probability {share:.5g}"))
         names = class_name(data, predicted), class_name(data, true)
+        if label is None:
+            self._conclude(f"Says {names[0]}", outcome)
+            return self
         self._conclude(f"✓ Right: {names[1]}" if predicted == true else f"✗ Wrong: says {names[0]}", outcome)
         self._caption(f"true label: {names[1]}")
         return self

@@ -63,7 +63,7 @@ class Supervised:
     def probabilities(self, outputs: Val) -> Val | None:
         """Class probabilities along the last axis, or None for regression."""
         if self.task == CROSS_ENTROPY:
-            return _logits(outputs).softmax(-1)
+            return logits(outputs).softmax(-1)
         if self.task == BINARY:
             is_logit = _before(outputs, Sigmoid) is None and _takes_logits(self.loss or self.task)
             yes = (outputs.sigmoid() if is_logit else outputs.clamp(0, 1)).reshape(-1, 1)
@@ -101,7 +101,7 @@ def _before(outputs: Val, *squashes: type[Op]) -> Val | None:
     return last.inputs[0].reshape(outputs.shape)
 
 
-def _logits(outputs: Val) -> Val:
+def logits(outputs: Val) -> Val:
     inner = _before(outputs, Softmax, LogSoftmax, Sigmoid)
     return outputs if inner is None else inner
 
@@ -141,7 +141,7 @@ def _targets(outputs: Val, labels: Val) -> Val:
 
 
 _BY_NAME: dict[str, Score] = {
-    CROSS_ENTROPY: lambda outputs, labels: F.cross_entropy(*_one_row_each(_logits(outputs), labels)),
+    CROSS_ENTROPY: lambda outputs, labels: F.cross_entropy(*_one_row_each(logits(outputs), labels)),
     BINARY: _binary_cross_entropy,
     SQUARED: lambda outputs, labels: F.mse_loss(outputs, _targets(outputs, labels)),
     ABSOLUTE: lambda outputs, labels: F.l1_loss(outputs, _targets(outputs, labels)),

@@ -7,16 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gradiator.data.dataset import Split
-from gradiator.graph import Array, inputs_first
+from gradiator.graph import Array
 from gradiator.nn.activations import Activation
+from gradiator.nn.layers import Conv2d
 from gradiator.nn.module import Module
 from gradiator.ops.movement import Reshape
+from gradiator.training.measures import ACTIVATION_OPS, owner_of, parameter_name, readers_of
 from gradiator.training.objectives import CROSS_ENTROPY, Supervised
 from gradiator.training.run import Run
 from gradiator.training.step import LOSS, WHOLE_MODEL, Step
+from gradiator.training.views.receptive import Field, fields_of
 from gradiator.val import Val
 
-ACTIVATION_OPS = ("relu", "leaky relu", "sigmoid", "tanh", "gelu", "silu", "softplus", "softmax", "log-softmax")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,10 @@ class LayerFlow:
     activation: str = ""
     activated: Array | None = None
     after: tuple[Module, ...] = ()  # layers just before this one that change no number, such as Flatten
+    filters: Array | None = None  # of a convolution
+    field: Field | None = None  # the input pixels that each of its pixels depends on
+    silenced: int = 0  # how many units
+    is_frozen: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +72,39 @@ def flow_of(run: Run, row: int, split: Split = "train") -> Flow:
     )
 
 
-def first_sample(step: Step) -> dict[str, Val]:
+def flow_of_input(run: Run, inputs: Array) -> Flow:
+    """The same for an input that is not in the data, and so has no label. Its `row` is -1."""
+    given = run.data.prepare(inputs[None])
+    arrays = run.look(_without_labels, given={"inputs": given})
+    layers = _layers(run, arrays)
+    return Flow(run.batch, "train", -1, given[0], layers, None, arrays.get("outputs"), arrays.get("probabilities"))
+
+
+def _without_labels(step: Step) -> dict[str, Val]:
+    return first_sample(step, has_labels=False)
+
+
+def first_sample(step: Step, has_labels: bool = True) -> dict[str, Val]:
     """The view behind `flow_of`. A layer's Z is named "place|layer|", and its A "place|layer|activation"."""
     objective, size = step.recipe.objective, len(step.batch["inputs"])
-    ends = [step.outputs] if isinstance(objective, Supervised) else list(step.terms.values())
-    picked = _layer_values(step, inputs_first(ends, lambda node: node.inputs))
-    if (reader := _reader_of_outputs(step)) is not None:
+    ends = [step.outputs] if isinstance(objective, Supervised) or not has_labels else list(step.terms.values())
+    picked = _layer_values(step, readers_of(ends))
+    fields, extras = fields_of(step.batch["inputs"], ends), {}
+    for key, output in picked.items():
+        name = key.partition("|")[2].rpartition("|")[0]
+        if (field := fields.get(output)) and key.endswith("|"):
+            extras[f"field/{name}"] = Val(np.array(field, float))
+        weight = step.weights.get(parameter_name(path := name.partition("#")[0], "weight"))
+        if isinstance(step.recipe.layers[path], Conv2d) and weight is not None:
+            extras[f"filters/{name}"] = weight
+    if (reader := reader_of_outputs(step)) is not None:
         picked["outputs"] = step.outputs
         if (probabilities := reader.probabilities(step.outputs)) is not None:
             picked["probabilities"] = probabilities
-    return {key: (each[0] if each.shape[:1] == (size,) else each).float() for key, each in picked.items()}
+    return {key: (each[0] if each.shape[:1] == (size,) else each).float() for key, each in picked.items()} | extras
 
 
-def _reader_of_outputs(step: Step) -> Supervised | None:
+def reader_of_outputs(step: Step) -> Supervised | None:
     """What knows the meaning of the outputs. Under any objective, one output for each class is a classifier."""
     objective, data = step.recipe.objective, step.recipe.data
     if isinstance(objective, Supervised):
@@ -90,13 +116,8 @@ def _reader_of_outputs(step: Step) -> Supervised | None:
     return classifier
 
 
-def _layer_values(step: Step, nodes: list[Val]) -> dict[str, Val]:
+def _layer_values(step: Step, readers: dict[Val, list[Val]]) -> dict[str, Val]:
     modules = step.recipe.layers
-    readers: dict[Val, list[Val]] = {}
-    for node in nodes:
-        for source in node.inputs:
-            readers.setdefault(source, []).append(node)
-
     picked: dict[str, Val] = {}
     shown = {step.batch["inputs"]}
     last_key, last_readers = "", set[str]()
@@ -135,12 +156,25 @@ def _layers(run: Run, arrays: dict[str, Array]) -> tuple[LayerFlow, ...]:
         if activation:
             layers[name] = replace(layers[name], activation=activation, activated=arrays[key])
         else:
-            layers[name] = LayerFlow(name, modules[name.partition("#")[0]], arrays[key])
+            path, field = name.partition("#")[0], arrays.get(f"field/{name}")
+            owned = {each for each in run.recipe.weights if owner_of(each) == path}
+            layers[name] = LayerFlow(
+                name,
+                modules[path],
+                arrays[key],
+                filters=arrays.get(f"filters/{name}"),
+                field=None if field is None else Field(*map(int, field)),
+                is_frozen=bool(owned & run.settings.frozen) and owned.isdisjoint(run.settings.trainable),
+            )
     passed: list[Module] = []
+    last = ""
     for name in run.layer_shapes:
         module = modules[name.partition("#")[0]]
         if name in layers:
             layers[name], passed = replace(layers[name], after=tuple(passed)), []
+            last = name
         elif not isinstance(module, Activation) and not any(True for _ in module.children()):
             passed.append(module)
+        if last and (silenced := sum(run.settings.silenced.get(name, ()))):
+            layers[last] = replace(layers[last], silenced=max(silenced, layers[last].silenced))
     return tuple(layers.values())
