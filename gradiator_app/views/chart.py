@@ -13,6 +13,7 @@ from bokeh import models
 from gradiator.graph import Array
 from gradiator.training.trainer import Status
 from gradiator_app import series, theme
+from gradiator_app.views.download import DOWNLOADABLE, Download
 from gradiator_app.views.fill import fill_button
 from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench, number
@@ -43,6 +44,7 @@ class Chart(pn.viewable.Viewer):
             pressed=False,
         )
         self._fill = fill_button(workbench, self, "this chart")
+        save = Download(workbench, "this chart", lambda: f"{series.meaning(self._menu.value).title} by batch")
         keys = pn.Row(
             self._training_key,
             self._validation_key,
@@ -51,10 +53,11 @@ class Chart(pn.viewable.Viewer):
             styles=theme.SHRINK | {"gap": "0.8em"},
         )
         self.layout = pn.Column(
-            pn.Row(self._menu, keys, self._log, self._fill, sizing_mode="stretch_width", styles={"gap": "4px"}),
+            pn.Row(self._menu, keys, self._log, save, self._fill, sizing_mode="stretch_width", styles={"gap": "4px"}),
             pn.pane.Bokeh(self.plot, sizing_mode="stretch_both", margin=0),
             sizing_mode="stretch_both",
             styles=theme.SHRINK | {"padding": "4px 6px 0"},
+            css_classes=[DOWNLOADABLE],
         )
 
     def __panel__(self) -> pn.Column:

@@ -10,6 +10,7 @@ import param
 
 from gradiator_app import theme
 from gradiator_app.views.base import LiveView
+from gradiator_app.views.download import DOWNLOADABLE, Download
 from gradiator_app.views.fill import fill_button
 from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Button
@@ -31,12 +32,14 @@ class Tabs(pn.viewable.Viewer):
         strip = pn.Row(
             *self._tabs,
             pn.HSpacer(),
+            Download(workbench, "this view", lambda: self.views[self.active].title),
             fill_button(workbench, self, "this view"),
             sizing_mode="stretch_width",
             styles={"padding": "0 6px", "border-bottom": theme.CARD["border"]},
         )
         self._body = pn.Column(sizing_mode="stretch_both", styles=theme.SHRINK)
         self.layout = pn.Column(strip, self._body, sizing_mode="stretch_both", styles=theme.CARD)
+        self.layout.css_classes = self._body.css_classes = [DOWNLOADABLE]
         self._open()
 
     def __panel__(self) -> pn.Column:

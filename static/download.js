@@ -1,0 +1,141 @@
+// Saves the chart or view around this button as it is on the screen: as one SVG, or as a PNG made from that.
+const PNG_WIDTH = 3000
+const FONT = "Roboto, Helvetica, Arial, sans-serif"
+const LEFT_OUT = "style, link, [aria-hidden=true], [popover], input:not([type=text], [type=number]), .no-download, " +
+  "button:not([aria-pressed=true]), button.tab"
+// What a style sheet may have given to a shape, and a file must therefore spell out.
+const SHAPE_STYLES = `fill fill-opacity stroke stroke-width stroke-opacity stroke-dasharray stroke-linecap stroke-linejoin
+  opacity display visibility font-family font-size font-weight font-style text-anchor dominant-baseline paint-order
+  stop-color vector-effect marker-end image-rendering`.split(/\s+/)
+
+function make(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag)
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value)
+  element.append(...children)
+  return element
+}
+
+const place = ({ x, y, width, height }) => ({ x, y, width, height })
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
+const framed = (box, ...children) => make("svg", { ...place(box), viewBox: Object.values(place(box)).join(" ") }, ...children)
+const typeOf = (style) =>
+  ({ fill: style.color, "font-size": style.fontSize, "font-weight": style.fontWeight, "font-style": style.fontStyle })
+
+// Each line of a text node, held to its width on the screen, since the slide may lack the page's font.
+function lines(node, frame) {
+  const range = document.createRange(), found = []
+  for (const { 0: word, index } of node.data.matchAll(/\S+/g)) {
+    range.setStart(node, index)
+    range.setEnd(node, index + word.length)
+    const box = range.getBoundingClientRect(), last = found.at(-1)
+    if (!box.width || !overlap(box, frame)) continue
+    if (last && Math.abs(last.top - box.top) < 2) Object.assign(last, { text: `${last.text} ${word}`, right: box.right })
+    else found.push({ ...box.toJSON(), text: word })
+  }
+  const type = typeOf(getComputedStyle(node.parentElement ?? node.parentNode.host))
+  return found.map(({ left, right, top, height, text }) =>
+    make("text", { x: left, y: top + height * 0.79, textLength: right - left, lengthAdjust: "spacingAndGlyphs", ...type }, text))
+}
+
+function drawing(svg, box) {
+  const copy = svg.cloneNode(true), copies = [copy, ...copy.querySelectorAll("*")]
+  for (const [index, original] of [svg, ...svg.querySelectorAll("*")].entries()) {
+    const style = getComputedStyle(original)
+    copies[index].removeAttribute("style")
+    for (const name of SHAPE_STYLES) copies[index].setAttribute(name, style.getPropertyValue(name))
+  }
+  for (const [name, value] of Object.entries(place(box))) copy.setAttribute(name, value)
+  return copy
+}
+
+function backdrop(element, style, box) {
+  const edges = ["Top", "Right", "Bottom", "Left"].every((side) => parseFloat(style[`border${side}Width`]))
+  const rx = Math.min(parseFloat(style.borderTopLeftRadius), box.height / 2)
+  const shapes = []
+  if (edges || style.backgroundColor !== "rgba(0, 0, 0, 0)")
+    shapes.push(make("rect", { ...place(box), rx, fill: style.backgroundColor, stroke: edges ? style.borderTopColor : "none" }))
+  if (element.matches("mfrac")) { // the browser draws a fraction's bar, with no element for it
+    const [above, below] = [...element.children].map((part) => part.getBoundingClientRect())
+    shapes.push(make("rect", { ...place(box), y: (above.bottom + below.top) / 2, height: 1, fill: style.color }))
+  }
+  return shapes
+}
+
+// The shapes for a node and all within it, in the window's coordinates. `frame` is the part that is not scrolled away.
+function shapes(node, frame, plots) {
+  if (node instanceof Text) return lines(node, frame)
+  if (!(node instanceof Element) || node.matches(LEFT_OUT)) return []
+  const style = getComputedStyle(node), box = node.getBoundingClientRect()
+  if (style.display === "none" || style.visibility === "hidden" || (box.width && !overlap(box, frame))) return []
+  if (plots.has(node)) return [make("g", { transform: `translate(${box.x} ${box.y})` }, plots.get(node).export("svg").canvas)]
+  if (node.matches("svg")) return [drawing(node, box)]
+  if (node.matches("select, input")) {
+    const at = { x: box.x + parseFloat(style.paddingLeft), y: box.y + box.height / 2 + parseFloat(style.fontSize) * 0.35 }
+    return [make("text", { ...at, ...typeOf(style) }, node.selectedOptions?.[0]?.text ?? node.value)]
+  }
+  const own = backdrop(node, style, box)
+  if (node.matches("canvas, img"))
+    return [...own, make("image", { ...place(box), href: node.src ?? node.toDataURL(), preserveAspectRatio: "none" })]
+  const clips = style.overflow !== "visible"
+  const inner = [...(node.shadowRoot ?? node).childNodes].flatMap((child) => shapes(child, clips ? box : frame, plots))
+  return [...own, ...(clips && inner.length ? [framed(box, ...inner)] : inner)]
+}
+
+function slide(subject, { title, caption }) {
+  const plots = new Map([...Bokeh.index.all_views()].filter((view) => view.canvas_view && view.frame).map((view) => [view.el, view]))
+  const box = subject.getBoundingClientRect(), style = getComputedStyle(subject)
+  const colour = (name) => style.getPropertyValue(`--mui-palette-${name}`)
+  const size = box.width / 60 + 7, margin = size * 0.7, top = margin + size * 2.4
+  const [width, height] = [box.width + 2 * margin, box.height + top + margin].map(Math.round)
+  const content = [...subject.shadowRoot.childNodes].flatMap((child) => shapes(child, box, plots))
+  const titleSize = Math.min(size, (1.8 * box.width) / title.length)
+  return make(
+    "svg",
+    { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": FONT, style: "image-rendering: pixelated" },
+    make("rect", { width, height, fill: colour("background-paper") }),
+    make("text", { x: margin + 8, y: margin + size * 0.9, "font-size": titleSize, "font-weight": 700, fill: colour("text-primary") }, title),
+    make("text", { x: margin + 8, y: margin + size * 2, "font-size": size * 0.75, fill: colour("text-secondary") }, caption),
+    make("g", { transform: `translate(${margin - box.x} ${top - box.y})` }, ...content),
+  )
+}
+
+async function asFile(svg, format) {
+  const text = new XMLSerializer().serializeToString(svg)
+  if (format === "svg") return new Blob([text], { type: "image/svg+xml" })
+  const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(text)}` })
+  await image.decode()
+  const canvas = new OffscreenCanvas(PNG_WIDTH, Math.round((PNG_WIDTH * image.height) / image.width))
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height)
+  return canvas.convertToBlob()
+}
+
+function subjectOf(view) {
+  while (!view.model.css_classes.includes("downloadable")) view = view.parent
+  return view.child_views.find((child) => child.model.css_classes.includes("downloadable"))?.el ?? view.el
+}
+
+export function render({ model, view }) {
+  const html = (tag, properties) => Object.assign(document.createElement(tag), properties)
+  const menu = html("div", { popover: "auto", className: "formats" })
+  const button = html("button", { className: "quiet", ariaLabel: model.hint, title: model.hint, popoverTargetElement: menu })
+  button.append(html("span", { className: "icon", ariaHidden: "true", textContent: "download" }))
+  button.onclick = () => {
+    const { bottom, right } = button.getBoundingClientRect()
+    menu.style.inset = `${bottom}px ${innerWidth - right}px auto auto`
+  }
+  for (const [format, textContent] of [["png", "PNG image"], ["svg", "SVG drawing"]])
+    menu.append(html("button", { className: "quiet", textContent, onclick: () => (menu.hidePopover(), model.send_msg(format)) }))
+
+  model.on("msg:custom", async (order) => {
+    try {
+      const href = URL.createObjectURL(await asFile(slide(subjectOf(view), order), order.format))
+      html("a", { href, download: order.file }).click()
+      setTimeout(() => URL.revokeObjectURL(href), 60_000)
+    } catch (error) {
+      model.send_msg({ failure: String(error) })
+    }
+  })
+  const both = html("div")
+  both.append(button, menu)
+  return both
+}
