@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from concurrent.futures import Future
+from typing import Any, NamedTuple, TypeVar
 
 import param
 
 from gradiator import Experiment, Run, Trainer
 from gradiator.training.trainer import Status
+from gradiator_app.background import starter
+from gradiator_app.runs.colours import RUN_COLOURS
+from gradiator_app.runs.desk import Desk
+from gradiator_app.runs.listed import ListedRun, Overlay
 
 log = logging.getLogger(__name__)
 
-# Starting a run loads data and traces the model, which is too slow for the server's event loop.
-_starter = ThreadPoolExecutor(max_workers=1, thread_name_prefix="gradiator-start")
+Result = TypeVar("Result")
 
 
 class Inspection(NamedTuple):
@@ -32,29 +35,56 @@ class Workbench(param.Parameterized):
     experiment: param.Parameter[Experiment | None] = param.Parameter(
         doc="What the current run was made from. Clone it to edit it."
     )
+    overlays: param.Parameter[tuple[Overlay, ...]] = param.Parameter((), doc="The other runs that are not hidden.")
+    colour = param.String(doc="The current run's colour, in the present theme.")
+    revision = param.Integer(-1, doc="Changes with the list of runs, which is `desk.runs`.")
     starting = param.Boolean(doc="Whether a new run is being prepared.")
     speed = param.Number(None, allow_None=True, doc="Batches a second, or None for no limit.")
     dark = param.Boolean(doc="Whether the page has its dark theme.")
     filled: param.Parameter[object] = param.Parameter(doc="The view that fills the window, if any.")
     problem = param.String(doc="A failure that the page shows until it is dismissed.")
+    note = param.String(doc="News that is no failure, also shown until it is dismissed.")
     inspection: param.Parameter[Inspection | None] = param.Parameter(
         doc="What the inspector shows, or None while it is closed."
     )
 
-    def __init__(self, trainer: Trainer, **params: Any) -> None:
-        status = trainer.status
-        super().__init__(  # type: ignore[no-untyped-call]
-            trainer=trainer, status=status, experiment=status.run.experiment, speed=trainer.speed, **params
-        )
-        self._next: Future[Trainer] | None = None
+    def __init__(self, runs: Desk | Trainer, **params: Any) -> None:
+        super().__init__(**params)  # type: ignore[no-untyped-call]
+        self.desk = runs if isinstance(runs, Desk) else Desk(ListedRun(runs.run, runs))
+        self._next: Future[ListedRun] | None = None
         self._orders: list[Callable[[Trainer], object]] = []  # for the run that is starting
-        self.param.watch(lambda _: self.trainer.set_speed(self.speed), "speed")
+        self._awaited: list[tuple[Future[Any], Callable[[Any], object]]] = []
+        self.refresh()
+        self.param.watch(self._apply_speed, "speed")
+        self.param.watch(lambda _: self.param.update(**self._colours()), "dark")
 
     def start(self, experiment: Experiment) -> None:
         """Begin a new run from a copy of the experiment. If that fails, the page says why and the old run stays."""
+        own, old = experiment.clone(), self.experiment
+        # The speed on the slider survives an edit, unless the new experiment asks for another than the old did.
+        speed = self.speed if old and old.speed == own.speed else own.speed
+
+        def begin() -> ListedRun:
+            trainer = trainer_for(own, speed=speed)
+            return ListedRun(trainer.run, trainer)
+
+        self.switch(begin)
+
+    def switch(self, prepare: Callable[[], ListedRun]) -> None:
+        """Make current the run that `prepare` gets ready in the background, as in `switch(listed.ready)`."""
         self._cancel_start()
-        self._next = _starter.submit(trainer_for, experiment.clone())
+        self._next = starter.submit(prepare)
         self.param.update(starting=True, problem="")
+
+    def edit(self, **changes: Any) -> Future[Run]:
+        """Edit the run at its tip. In its past this makes one fork, which becomes current. Failures go on the page."""
+        edited = self.trainer.edit(**changes)
+        self.when_done(edited, lambda _: None)
+        return edited
+
+    def when_done(self, future: Future[Result], then: Callable[[Result], object]) -> None:
+        """Call `then(result)` in a later frame, or report the future's failure."""
+        self._awaited.append((future, then))
 
     def command(self, order: Callable[[Trainer], object]) -> None:
         """Give an order to the run that is starting, if one is, so that Play just after an edit is not lost."""
@@ -89,51 +119,68 @@ class Workbench(param.Parameterized):
     @property
     def stale(self) -> bool:
         """Whether `refresh` has anything to do."""
-        return self.trainer.status is not self.status or (self._next is not None and self._next.done())
+        futures = [future for future, _ in self._awaited] + ([self._next] if self._next else [])
+        moved = self.desk.trainer.status is not self.status or self.desk.revision != self.revision
+        return moved or any(future.done() for future in futures)
 
     def refresh(self) -> None:
-        """Catch up with the background threads. The frame loop calls this."""
+        """Catch up with the background threads, and with other tabs. The frame loop calls this."""
         if self._next is not None and self._next.done():
             started, orders, self._next, self._orders = self._next, self._orders, None, []
-            self.starting = False
             if isinstance(error := started.exception(), Exception):
                 self.report(f"The run could not start. {error}")
             else:
-                self._switch_to(started.result())
+                self.desk.select(started.result())
                 for order in orders:
-                    order(self.trainer)
-        if (status := self.trainer.status) is not self.status:
-            self.status = status
+                    order(self.desk.trainer)
+        done = [each for each in self._awaited if each[0].done()]  # first, so that the status shows their effect
+        self._follow_desk()
+        for future, then in done:
+            self._awaited.remove((future, then))
+            if isinstance(error := future.exception(), Exception):
+                self.report(error)
+            else:
+                then(future.result())
 
     def close(self) -> None:
-        """Stop training and give the device's memory back."""
+        """The tab has gone. Its runs stay on the desk."""
         self._cancel_start()
-        _retire(self.trainer)
 
-    def _switch_to(self, trainer: Trainer) -> None:
-        _retire(self.trainer)
-        old, new = self.experiment, trainer.run.experiment
-        # The speed on the slider survives an edit, unless the new experiment asks for another than the old did.
-        speed = self.speed if old and new and old.speed == new.speed else trainer.speed
-        trainer.set_speed(speed)
-        self.param.update(trainer=trainer, status=trainer.status, experiment=new, speed=speed, inspection=None)
+    def _follow_desk(self) -> None:
+        revision, trainer = self.desk.revision, self.desk.trainer
+        status = trainer.status
+        news: dict[str, Any] = {} if status is self.status else {"status": status}
+        if trainer is not self.trainer:
+            news |= {"trainer": trainer, "experiment": status.run.experiment, "inspection": None}
+        if revision != self.revision:
+            news |= {"revision": revision, **self._colours()}
+        if "trainer" in news or (trainer.speed != self.speed and trainer.wait(0)):  # or another tab changed it
+            news["speed"] = trainer.speed
+        self.param.update(starting=self._next is not None, **news)
+
+    def _colours(self) -> dict[str, Any]:
+        current = self.desk.current
+        others = [listed for listed in self.desk.runs if listed is not current and not listed.hidden]
+        overlays = tuple(listed.overlay(self.dark) for listed in others)
+        return {"overlays": overlays, "colour": RUN_COLOURS[current.colour].on(self.dark)}
+
+    def _apply_speed(self, _: object) -> None:
+        if self.speed != self.trainer.speed or not self.trainer.wait(0):
+            self.trainer.set_speed(self.speed)
+            if self.desk.current.autosave_path:
+                self.trainer.save()
 
     def _cancel_start(self) -> None:
         if self._next is not None:
             self._next.cancel()
 
 
-def trainer_for(experiment: Experiment) -> Trainer:
+def trainer_for(experiment: Experiment, **options: Any) -> Trainer:
     run = experiment.start()
     run.record_validation()  # so that the curves begin with the untrained network's scores
-    return experiment.trainer(run)
+    return experiment.trainer(run, autosave=True, **options)
 
 
 def number(value: float) -> str:
     """A value as the page writes it."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
-
-
-def _retire(trainer: Trainer) -> None:
-    trainer.pause()
-    trainer.ask(Run.release)

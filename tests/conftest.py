@@ -64,6 +64,17 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line("\n".join([*tests, reason]))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_home(tmp_path_factory):
+    """Autosaves stay out of the real data folder, even those of a run that outlives its test."""
+    os.environ["GRADIATOR_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIATOR_HOME", str(tmp_path / "home"))
+
+
 @pytest.fixture(params=["numpy", pytest.param("wgpu", marks=pytest.mark.wgpu)])
 def device(request):
     return request.param

@@ -18,6 +18,7 @@ from gradiator.training.files.autosave import Autosave
 from gradiator.training.history import History
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
+from gradiator.training.views.health import Sampler
 from gradiator.training.worker import Worker
 
 TrainerState: TypeAlias = Literal["ready", "running", "paused", "stopped", "finished", "failed"]
@@ -69,6 +70,10 @@ class Trainer:
         self._ends = _checked_ends(epochs, batches)
         self.speed = _checked_speed(speed)
         self._autosave = Autosave(self._report_saving) if autosave else None
+        self._sample_health = Sampler()
+        # Both are called on the device's thread: when `run` has become another run, and before each autosave.
+        self.on_replace: Callable[[], object] = lambda: None
+        self.on_save: Callable[[], object] = lambda: None
         self._playing = False
         self._steps_owed = 0
         self._seek_length = 1
@@ -83,6 +88,11 @@ class Trainer:
     @property
     def state(self) -> TrainerState:
         return self.status.state
+
+    @property
+    def ends(self) -> dict[str, int | None]:
+        """Where it finishes, as arguments for `set_end`."""
+        return {"epochs": self._ends[0], "batches": self._ends[1]}
 
     def wait(self, timeout: float | None = None) -> bool:
         """Block until every command is carried out and nothing is running. False if the time ran out first."""
@@ -123,7 +133,7 @@ class Trainer:
 
         def restart() -> None:
             self._save()
-            self.run = self.run.restart()
+            self._go_on_with(self.run.restart())
             self._rest("ready", message="", error=None, summary=None)
 
         self._send(restart)
@@ -160,7 +170,7 @@ class Trainer:
         """`Run.edit` between two batches. In the past that makes a fork, which becomes this Trainer's run."""
 
         def apply(run: Run) -> Run:
-            self.run = run.edit(**changes)
+            self._go_on_with(run.edit(**changes))
             return self.run
 
         return self.ask(apply)
@@ -218,9 +228,15 @@ class Trainer:
             self._playing, self._steps_owed = playing, steps
             self._publish(state="running", message="", error=None)
 
+    def _go_on_with(self, run: Run) -> None:
+        if run is not self.run:
+            self.run = run
+            self.on_replace()
+
     def _train_a_while(self) -> None:
         if not self.run.replays_exactly:
-            self.run = self.run.fork()
+            self._go_on_with(self.run.fork())
+        self._sample_health(self.run)
         run, before, now = self.run, self.run.batch, time.perf_counter()
         wanted = self._batches_allowed(now) if self._playing else self._steps_owed
         try:
@@ -288,6 +304,7 @@ class Trainer:
 
     def _save(self) -> None:
         if self._autosave:
+            self.on_save()
             self._autosave.save(self.run)
 
     def _report_saving(self, problem: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import contextlib
 import json
-import os
 import secrets
 import threading
 import time
@@ -15,8 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import platformdirs
-
+from gradiator.data.downloads import home
 from gradiator.training.files.archive import CONTENTS, DATA_FOLDER, SUFFIX, FileError
 from gradiator.training.files.writing import Capture, Writer, capture
 
@@ -28,7 +26,7 @@ SECONDS_BETWEEN_WRITES = 0.5  # of one file, so that a burst of clicks costs one
 
 
 def runs_folder() -> Path:
-    return Path(os.environ.get("GRADIATOR_HOME") or platformdirs.user_data_dir("gradiator", appauthor=False)) / "runs"
+    return home() / "runs"
 
 
 class Scribe:
@@ -45,6 +43,10 @@ class Scribe:
         with self._changed:
             self._waiting[path] = write
             self._changed.notify_all()
+        self.start()
+
+    def start(self) -> None:
+        with self._changed:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._serve, name="gradiator-autosave", daemon=True)
                 self._thread.start()
@@ -79,6 +81,7 @@ class Autosave:
 
     def __init__(self, report: Callable[[str], None]) -> None:
         self._report = report
+        _scribe.start()  # the first save may come as the program exits, when no thread can be started
         self._last = time.monotonic()
 
     def is_due(self) -> bool:

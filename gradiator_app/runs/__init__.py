@@ -1,0 +1,1 @@
+"""A person's runs, which outlive the browser tab that shows them."""

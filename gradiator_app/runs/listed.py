@@ -1,0 +1,92 @@
+"""`ListedRun`: one run in a person's list, whether it can train or is so far only what a file recorded."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gradiator import Run, Trainer
+from gradiator.training.files.reading import Mark, SavedRun
+from gradiator.training.history import History
+from gradiator.training.timeline import Edit
+from gradiator_app.runs.colours import RUN_COLOURS
+
+PLAN = "plan"  # the tag that holds a run's end and speed
+LONGEST_NAME, LONGEST_NOTES = 100, 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """Another run, as the curves draw it."""
+
+    name: str
+    colour: str
+    history: History
+    validation: History
+    edits: Sequence[Edit | Mark]
+
+
+@dataclass(eq=False)
+class ListedRun:
+    source: Run | SavedRun
+    trainer: Trainer | None = None  # from when it is first selected
+    file: Path | None = None  # where it was read from
+    place: int = 0  # among that file's runs
+    saves_to_file: bool = False  # True for an autosave, which goes on in the same file
+    colour: int = 0
+    hidden: bool = False
+    author: str = ""
+    notes: str = ""
+    opened_as: str = ""  # the name of the uploaded file
+    key: str = field(default_factory=lambda: secrets.token_hex(6))  # what the browser calls it
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.file is None and not self.source.tip and not self.source.edits
+
+    @property
+    def autosave_path(self) -> Path | None:
+        if isinstance(self.source, Run):
+            return self.source.autosave_path
+        return self.file if self.saves_to_file else None
+
+    def overlay(self, dark: bool) -> Overlay:
+        run = self.source
+        return Overlay(run.name, RUN_COLOURS[self.colour].on(dark), run.history, run.validation, run.edits)
+
+    def resumed(self) -> Run:
+        """The run itself. This is slow the first time, and raises FileError if it needs its author's own code."""
+        if isinstance(self.source, SavedRun):
+            run = self.source.resume()
+            run.autosave_path = self.autosave_path
+            self.source = run
+        return self.source
+
+    def ready(self) -> ListedRun:
+        """Give it a Trainer, with the end and speed that it last had."""
+        if self.trainer is None:
+            self.trainer = _trainer_as_planned(self.resumed())
+        return self
+
+
+def note_plan(run: Run, trainer: Trainer) -> None:
+    run.tags = {**run.tags, PLAN: {**trainer.ends, "speed": trainer.speed}}
+
+
+def printable(text: object, longest: int) -> str:
+    """Someone's words, on one line and of a length that fits a table."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(text)[:longest]).strip()
+
+
+def _trainer_as_planned(run: Run) -> Trainer:
+    with contextlib.suppress(LookupError, TypeError, ValueError):  # anyone may have written the tags
+        plan = run.tags[PLAN]
+        return Trainer(run, epochs=plan["epochs"], batches=plan["batches"], speed=plan["speed"], autosave=True)
+    return run.experiment.trainer(run, autosave=True) if run.experiment else Trainer(run, autosave=True)
