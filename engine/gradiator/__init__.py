@@ -5,18 +5,24 @@ from gradiator.val import Val, as_val  # isort: skip  (first, as the ops and Val
 from gradiator import nn, optim
 from gradiator.backends.base import DeviceError
 from gradiator.creation import arange, ones, rand, rand_like, randn, randn_like, zeros
-from gradiator.data.builtin import DATASETS, load_dataset
-from gradiator.data.dataset import Dataset
+from gradiator.data.builtin import DATASETS
+from gradiator.data.corpus import TEXTS
+from gradiator.data.dataset import DataError, Dataset
+from gradiator.data.loading import load_dataset
+from gradiator.data.text import TextDataset
+from gradiator.formats.lora import load_adapters, save_adapters
 from gradiator.graph import ShapeError
 from gradiator.modes import no_grad
 from gradiator.ops.elementwise import maximum, minimum, where
 from gradiator.ops.movement import cat, stack
 from gradiator.ops.random import manual_seed
 from gradiator.tracing import TraceError, batch_number
+from gradiator.training import tasks
 from gradiator.training.experiment import Experiment, ExperimentError
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.reading import open_runs
 from gradiator.training.files.writing import save_runs
+from gradiator.training.generation import Generation
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
 from gradiator.training.trainer import Trainer
@@ -24,14 +30,18 @@ from gradiator.version import __version__
 
 __all__ = [
     "DATASETS",
+    "TEXTS",
+    "DataError",
     "Dataset",
     "DeviceError",
     "Diverged",
     "Experiment",
     "ExperimentError",
     "FileError",
+    "Generation",
     "Run",
     "ShapeError",
+    "TextDataset",
     "TraceError",
     "Trainer",
     "Val",
@@ -40,6 +50,7 @@ __all__ = [
     "as_val",
     "batch_number",
     "cat",
+    "load_adapters",
     "load_dataset",
     "manual_seed",
     "maximum",
@@ -53,8 +64,10 @@ __all__ = [
     "rand_like",
     "randn",
     "randn_like",
+    "save_adapters",
     "save_runs",
     "stack",
+    "tasks",
     "where",
     "zeros",
 ]  # fmt: skip

@@ -9,11 +9,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from gradiator.graph import BYTE, FLOAT, INT, Array, Shape, ShapeError
+from gradiator.nn.losses import IGNORED
 from gradiator.ops.operands import as_array
 from gradiator.val import Val
 
 Split: TypeAlias = Literal["train", "validation"]
 Columns: TypeAlias = dict[str, Array]
+
+EXACT = "exact"  # the name of a term that judges each row as a whole, however many labels the row has
+
+
+class DataError(ValueError):
+    """Data cannot be read or used. The message says why."""
 
 
 class Dataset:
@@ -24,6 +31,7 @@ class Dataset:
     """
 
     built_in: tuple[str, float, int] | None = None  # arguments for load_dataset, which a file keeps in its place
+    notes: Sequence[str] = ()  # what its reader had to leave out
 
     def __init__(
         self,
@@ -75,6 +83,13 @@ class Dataset:
             return 0
         return max(int(self.contents["labels"].max()) + 1, len(self.class_names))
 
+    def counted(self, split: Split, term: str) -> Array:
+        """How much each row counts in a term's mean: for a row of class labels, as many as are not padding."""
+        labels = self.columns(split).get("labels")
+        if labels is None or labels.ndim != 2 or labels.dtype != INT or term == EXACT:
+            return np.ones(self.size(split))
+        return np.asarray((labels != IGNORED).sum(1))
+
     def batch(self, columns: Mapping[str, Val], rows: Val) -> dict[str, Val]:
         """The part of a step that picks its rows out of the columns, which are on the device."""
         picked = {key: column[rows] for key, column in columns.items()}
@@ -96,6 +111,10 @@ class Dataset:
         """Every column, as "train/inputs" and so on."""
         splits: tuple[Split, ...] = ("train", "validation")
         return {f"{split}/{key}": column for split in splits for key, column in self.columns(split).items()}
+
+    def stored(self) -> Columns:
+        """The arrays that a file keeps."""
+        return self.arrays()
 
     def describe(self) -> dict[str, Any]:
         """All that `restored` needs besides the arrays, as JSON."""
@@ -159,10 +178,14 @@ def _matching(train: Columns, validation: Columns) -> Columns:
     return validation
 
 
+def check_share(validation: float) -> None:
+    if not 0 <= validation < 1:
+        raise DataError(f"validation must be at least 0 and below 1, not {validation}.")
+
+
 def _held_back(columns: Columns, fraction: float, seed: int) -> Array:
     """Which rows go to validation."""
-    if not 0 <= fraction < 1:
-        raise ValueError(f"validation must be at least 0 and below 1, not {fraction}.")
+    check_share(fraction)
     count = len(columns["inputs"])
     wanted = min(max(round(count * fraction), 1), count - 1) if fraction else 0
     # RandomState, unlike Generator, promises the same numbers in every NumPy version.

@@ -14,6 +14,7 @@ from gradiator.nn.activations import (
     Tanh,
 )
 from gradiator.nn.layers import AvgPool2d, Conv2d, Dropout, Flatten, Identity, Linear, MaxPool2d, Upsample
+from gradiator.nn.lora import LoRA
 from gradiator.nn.losses import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, L1Loss, MSELoss, NLLLoss
 from gradiator.nn.module import Buffer, Module, ModuleList, Parameter, Sequential
 from gradiator.nn.normalization import BatchNorm1d, BatchNorm2d, LayerNorm, RMSNorm
@@ -40,6 +41,7 @@ __all__ = [
     "LayerNorm",
     "LeakyReLU",
     "Linear",
+    "LoRA",
     "LogSoftmax",
     "MSELoss",
     "MaxPool2d",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,27 +14,38 @@ import param
 
 from gradiator import nn
 from gradiator.backends.base import Backend
-from gradiator.data.dataset import Dataset
+from gradiator.data.builtin import DATASETS
+from gradiator.data.corpus import TEXTS
+from gradiator.data.dataset import DataError, Dataset
+from gradiator.data.loading import read_file
+from gradiator.data.text import TextDataset
 from gradiator.ops.random import seeded
 from gradiator.training import stack
 from gradiator.training.batches import batches_in
-from gradiator.training.layer_specs import LAYER_KINDS, Dense, Flatten, LayerSpec, Place, layer_from_dict
+from gradiator.training.layer_specs import LAYER_KINDS, Dense, Flatten, LayerSpec, Place
 from gradiator.training.objectives import BINARY, CROSS_ENTROPY, LOSSES
+from gradiator.training.presets import DEFAULT_PRESET, GROUPS, PRESETS
 from gradiator.training.run import Run
-from gradiator.training.spec import ExperimentError, Spec, Text, shown
+from gradiator.training.spec import ExperimentError, Spec, Text, as_table, of_kind, one_of, shown
 from gradiator.training.stack import LayerReport
+from gradiator.training.task_specs import TASK_KINDS, Base, FineTuneSpec, SupervisedSpec, TaskSpec
+from gradiator.training.task_specs.base import STACK_SETTINGS
+from gradiator.training.text_spec import OWN, TextSpec
 from gradiator.training.trainer import Trainer
 from gradiator.training.training_specs import MOST_BATCHES, DataSpec, OptimizerSpec, ScheduleSpec
 
 __all__ = [
-    "DEFAULT_PRESET", "LAYER_KINDS", "DataSpec", "Experiment", "ExperimentError", "LayerReport", "LayerSpec",
-    "OptimizerSpec", "ScheduleSpec",
+    "DEFAULT_PRESET", "LAYER_KINDS", "PRESETS", "TASK_KINDS", "DataSpec", "Experiment", "ExperimentError",
+    "LayerReport", "LayerSpec", "OptimizerSpec", "ScheduleSpec", "TaskSpec", "TextSpec",
 ]  # fmt: skip
 
-PRESETS = ("spiral", "penguins", "mnist-mlp", "mnist-cnn", "fashion-cnn")  # the simplest first
-DEFAULT_PRESET = "mnist-cnn"
 MOST_LAYERS = 40
 MOST_FILE_BYTES = 100_000
+LOSS_SCALES: dict[str, str | int | None] = {
+    "off": None,
+    "dynamic": "dynamic",
+    **{str(2**n): 2**n for n in range(1, 17)},
+}
 
 
 class Experiment(Spec):
@@ -41,7 +53,12 @@ class Experiment(Spec):
 
     title = Text("Experiment", longest=100, label="Title", doc="The name of the experiment and of its runs.")
     description = Text("", longest=2000, label="Description", doc="What the experiment shows.")
-    data = param.ClassSelector(class_=DataSpec, default=DataSpec(), label="Data", doc="What the network learns from.")
+    task: param.ClassSelector[TaskSpec] = param.ClassSelector(
+        class_=TaskSpec, default=SupervisedSpec(), label="Task", doc="What kind of model learns, and to do what."
+    )
+    data: param.ClassSelector[DataSpec | TextSpec] = param.ClassSelector(
+        class_=(DataSpec, TextSpec), default=DataSpec(), label="Data", doc="What the network learns from."
+    )
     layers = param.List(
         default=[Flatten(), Dense(units=None, activation="none")],
         item_type=LayerSpec,
@@ -66,6 +83,18 @@ class Experiment(Spec):
     )
     schedule = param.ClassSelector(
         class_=ScheduleSpec, default=ScheduleSpec(), label="Schedule", doc="How the learning rate changes."
+    )
+    precision: param.Selector[str] = param.Selector(
+        default="float32",
+        objects=["float32", "float16"],
+        label="Precision",
+        doc="With float16, each layer's output and every gradient is rounded to half precision.",
+    )
+    loss_scale: param.Selector[str] = param.Selector(
+        default="off",
+        objects=list(LOSS_SCALES),
+        label="Loss scale",
+        doc="A factor on the loss, taken off the gradients again, that keeps small ones from rounding to 0.",
     )
     batch_size = param.Integer(
         default=64, bounds=(1, 4096), label="Batch size", doc="How many samples each update is worked out from."
@@ -101,6 +130,21 @@ class Experiment(Spec):
         doc="The most batches a second that the dashboard starts playing at; if left empty, no limit.",
     )
 
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._trained: tuple[dict[str, Any], Base] | None = None  # a base, with the settings that it stands in for
+
+    def clone(self) -> Self:
+        clone = super().clone()
+        clone._trained = self._trained
+        return clone
+
+    def applicable(self) -> list[str]:
+        return [name for name in self.fields() if name not in STACK_SETTINGS or name in self.task.uses]
+
+    def _choice(self, idle: str) -> Any:
+        return self.task.kind
+
     # Reading
 
     @classmethod
@@ -109,9 +153,17 @@ class Experiment(Spec):
         return {name: cls.load(name).title for name in PRESETS}
 
     @classmethod
-    def load(cls, source: str | Path = DEFAULT_PRESET) -> Self:
-        """A preset, or a TOML file. Never pass text from a page or a link: it could name any file."""
-        path = files("gradiator.training") / "presets" / f"{source}.toml" if source in PRESETS else Path(source)
+    def groups(cls) -> dict[str, tuple[str, ...]]:
+        """The names of the presets, under the headings of a menu."""
+        return dict(GROUPS)
+
+    @classmethod
+    def load(cls, source: str | Path = DEFAULT_PRESET, data: str | Path | None = None) -> Self:
+        """A preset or a TOML file, on its own data or on other `data`: a built-in name, or a file.
+
+        Never pass text from a page or a link: it could name any file.
+        """
+        path = files("gradiator.training.presets") / f"{source}.toml" if source in PRESETS else Path(source)
         try:
             with path.open("rb") as file:
                 content = file.read(MOST_FILE_BYTES + 1)
@@ -121,67 +173,144 @@ class Experiment(Spec):
                 f"The presets are: {', '.join(PRESETS)}."
             ) from None
         try:
-            return cls.from_dict({"title": Path(source).stem[:100], **_parsed(content)})
+            experiment = cls.from_dict({"title": Path(source).stem[:100], **_parsed(content)})
         except ExperimentError as error:
             raise ExperimentError(f"{source}: {error}") from None
+        if data is not None:
+            experiment._take_data(data)
+        return experiment
+
+    def _take_data(self, source: str | Path) -> None:
+        kind = DataSpec if source in DATASETS else TextSpec
+        spec = self.data if isinstance(self.data, kind) else kind()
+        if isinstance(spec, TextSpec) and source not in TEXTS:
+            spec.hold(read_file(source))
+        else:
+            spec.source = str(source)
+        name = "".join(filter(str.isprintable, Path(source).name))
+        self.param.update(data=spec, title=f"{self.title}, on {name}"[:100], description="")
 
     def _read(self, name: str, value: Any, where: str) -> None:
-        if name != "layers":
-            super()._read(name, value, where)
+        if name == "task":
+            self.task = of_kind(TASK_KINDS, value, "task.")
+        elif name == "data":
+            source = one_of([*DATASETS, *TEXTS, OWN], as_table(value, where).get("source", "mnist"), "data.source")
+            self.data = (DataSpec if source in DATASETS else TextSpec).from_dict(value, "data.")
+        elif name != "layers":
+            super()._read(name, str(value) if name == "loss_scale" and value in LOSS_SCALES.values() else value, where)
         elif not isinstance(value, list):
             raise ExperimentError(f"layers must be a list of tables, each under [[layers]], not {shown(value)}.")
         elif len(value) > MOST_LAYERS:
             raise ExperimentError(f"There are {len(value):,} layers, and the limit is {MOST_LAYERS}.")
         else:
-            self.layers = [layer_from_dict(each, f"layer {number}: ") for number, each in enumerate(value, 1)]
+            self.layers = [of_kind(LAYER_KINDS, each, f"layer {number}: ") for number, each in enumerate(value, 1)]
 
     # Checking
 
     def dataset(self) -> Dataset:
+        if isinstance(self.data, TextSpec) and isinstance(self.task, FineTuneSpec):
+            old = self.base_data()
+            return self.data.load(like=old if isinstance(old, TextDataset) else None)
         return self.data.load()
 
     def describe_layers(self) -> list[LayerReport]:
         """Each layer's output shape, parameter count and problem, from shapes alone."""
-        place, classes = self._entrance(), self.dataset().classes
+        if "layers" not in self.task.uses:
+            return [LayerReport()] * len(self.layers)
+        place, classes = self._entrance(), 0 if self.task.outputs() else self.dataset().classes
         reports = stack.describe(self.layers, place)
         if reports and not reports[-1].problem and (shape := reports[-1].shape):
-            says_yes_or_no = classes == 2 and shape == (1,) and self.loss != CROSS_ENTROPY
+            says_yes_or_no = classes == 2 and shape == (1,) and "loss" in self.task.uses and self.loss != CROSS_ENTROPY
             if shape != (place.outputs,) and not says_yes_or_no:
                 each_for = "one number for each class" if classes == place.outputs else "the number to predict"
+                each_for = "the latent size" if self.task.outputs() else each_for
                 reports[-1] = replace(reports[-1], problem=stack.wrong_ending(shape, place.outputs, each_for))
         return reports
 
     def problem(self) -> str:
         """Why the experiment cannot start, or "" if it can."""
-        data, reports = self.dataset(), self.describe_layers()
-        if (self.loss == CROSS_ENTROPY and not data.classes) or (self.loss == BINARY and data.classes != 2):
-            needs = "exactly two classes" if self.loss == BINARY else "classes"
-            has = f"{data.classes} classes" if data.classes else "numbers to predict"
-            return f"The {self.loss} loss needs {needs}, but {data.name} has {has}. Set the loss to auto."
+        try:
+            if "layers" in self.task.uses and isinstance(self.data, TextSpec):
+                return f"{self.dataset().name} is text, which needs a language model, such as the preset char-gpt."
+            if problem := self.task.problem(self) or self._problem_in_layers():
+                return problem
+        except DataError as error:
+            return str(error)
+        first = self.prerequisite()
+        return f"{first.title} cannot be trained first. {problem}" if first and (problem := first.problem()) else ""
+
+    def _problem_in_layers(self) -> str:
+        reports = self.describe_layers()
         for number, (layer, report) in enumerate(zip(self.layers, reports, strict=True), 1):
             if report.problem:
                 return f"Layer {number} ({layer.title}): {report.problem}"
-        if not any(report.parameters for report in reports):
+        if "layers" in self.task.uses and not any(report.parameters for report in reports):
             return "The model has no weights to learn. Add a Dense layer."
         return ""
 
     def _entrance(self) -> Place:
         data = self.dataset()
-        outputs = 1 if self.loss == BINARY and data.classes == 2 else data.classes or data.train["labels"][0].size
+        is_binary = "loss" in self.task.uses and self.loss == BINARY and data.classes == 2
+        outputs = self.task.outputs() or (1 if is_binary else data.classes or data.train["labels"][0].size)
         return Place(data.input_shape, outputs, min(self.batch_size, len(data)), self.init)
+
+    # Building on another run
+
+    def prerequisite(self) -> Experiment | None:
+        """The base, teacher or first stage that has yet to be trained. Pass its run to `start` as `base`."""
+        return None if self._base() else self.task.first(self)
+
+    def build_on(self, base: Run) -> None:
+        """Take a run, as it is now, in the place of the prerequisite, for as long as that one's settings stay."""
+        with base.lock:
+            base.update_model()
+            with base.recipe.lock:
+                self._keep(Base(copy.deepcopy(base.model), base.data))
+
+    def base_data(self) -> Dataset:
+        """What the prerequisite has learnt from, or will."""
+        base = self._base()
+        return base.data if base else (self.task.first(self) or self).dataset()
+
+    def remember(self, run: Run) -> None:
+        """Take back from a loaded run what settings do not hold: its text and its base."""
+        if isinstance(self.data, TextSpec) and isinstance(run.data, TextDataset):
+            self.data.hold(run.data.corpus, self.data.source)
+        if self.task.first(self):
+            model = copy.deepcopy(run.model)
+            model.load_state_dict(run.timeline.origin.weights, strict=False)
+            self._keep(Base(self.task.base_in(model), run.data))
+
+    def _keep(self, base: Base) -> None:
+        if (first := self.task.first(self)) is None:
+            raise ExperimentError(f"{self.title} starts from nothing, so it takes no base.")
+        self._trained = first.to_dict(), base
+
+    def _base(self) -> Base | None:
+        first = self.task.first(self) if self._trained else None
+        return self._trained[1] if first and self._trained and self._trained[0] == first.to_dict() else None
 
     # Starting
 
-    def build_model(self) -> nn.Sequential:
-        """One flat Sequential, in which an activation is a module of its own. The seed fixes its weights."""
+    def build_stack(self) -> nn.Sequential:
+        """The layers as one flat Sequential, in which an activation is a module of its own."""
+        modules, place = [], self._entrance()
+        for layer in self.layers:
+            modules += layer.modules(place)
+            place = replace(place, shape=layer.output_shape(place))
+        return nn.Sequential(*modules)
+
+    def build_model(self, device: str | Backend = "auto") -> nn.Module:
+        """The seed fixes its weights. A prerequisite is trained first, on that device."""
         if problem := self.problem():
             raise ExperimentError(problem)
-        modules, place = [], self._entrance()
+        if first := self.prerequisite():
+            run = first.start(device)
+            run.validate_every = 0
+            run.step(first.total_batches())
+            self.build_on(run)
         with seeded(self.seed):
-            for layer in self.layers:
-                modules += layer.modules(place)
-                place = replace(place, shape=layer.output_shape(place))
-        return nn.Sequential(*modules)
+            return self.task.model(self, self._base())
 
     def total_batches(self) -> int:
         return self.batches or self.epochs * batches_in(len(self.dataset()), self.batch_size)
@@ -190,10 +319,12 @@ class Experiment(Spec):
         """Where training ends, as arguments for `Trainer` and `Trainer.set_end`."""
         return {"batches": self.batches} if self.batches else {"epochs": self.epochs}
 
-    def start(self, device: str | Backend = "auto") -> Run:
+    def start(self, device: str | Backend = "auto", base: Run | None = None) -> Run:
         """A new run at batch 0. Later changes to this experiment do not reach it."""
         own = self.clone()
-        model = own.build_model()
+        if base is not None:
+            own.build_on(base)
+        model = own.build_model(device)
         run = Run(
             model,
             own.dataset(),
@@ -201,11 +332,13 @@ class Experiment(Spec):
             own.batch_size,
             own.seed,
             device=device,
-            loss=None if own.loss == "auto" else own.loss,
             schedule=own.schedule.build(own.total_batches()),
             clip=own.optimizer.clip,
+            precision=own.precision,
+            loss_scale=LOSS_SCALES[own.loss_scale],
             validate_every=own.validate_every,
             name=own.title,
+            **own.task.scoring(own),
         )
         run.experiment = own
         return run

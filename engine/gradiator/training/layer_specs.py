@@ -12,7 +12,7 @@ import param
 from gradiator import nn
 from gradiator.graph import Shape
 from gradiator.ops.window import Window
-from gradiator.training.spec import ExperimentError, Spec, as_table, one_of
+from gradiator.training.spec import ExperimentError, Spec
 
 ACTIVATIONS: dict[str, type[nn.Activation] | None] = {
     "none": None,
@@ -226,13 +226,6 @@ class LayerNorm(LayerSpec):
 LAYER_KINDS: dict[str, type[LayerSpec]] = {
     layer.kind: layer for layer in (Dense, Conv, MaxPool, AveragePool, Flatten, Dropout, BatchNorm, LayerNorm)
 }
-
-
-def layer_from_dict(plain: Any, where: str = "") -> LayerSpec:
-    settings = dict(as_table(plain, where))
-    if "kind" not in settings:
-        raise ExperimentError(f"{where}kind is missing. Choose from: {', '.join(LAYER_KINDS)}.")
-    return LAYER_KINDS[one_of(LAYER_KINDS, settings.pop("kind"), f"{where}kind")].from_dict(settings, where)
 
 
 def written(shape: Shape) -> str:

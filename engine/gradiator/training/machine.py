@@ -139,7 +139,8 @@ class Machine:
                 by_role.setdefault(role, []).append((call, output))
             terms, probed, finite = (_joined(by_role.get(role, [])) for role in ("terms", "probed", "finite"))
             terms["lr"] = feeds["schedule"] * settings.lr
-            validation = {role: _averaged(results) for role, results in by_role.items() if isinstance(role, int)}
+            data = self._recipe.data
+            validation = {role: _averaged(results, data) for role, results in by_role.items() if isinstance(role, int)}
             is_finite = finite["finite"][0] and np.isfinite(terms["loss"] + terms.get("grad_norm", 0)).all()
             return Stretch(start, end, terms, probed, validation, epoch_ends, bool(is_finite), state())
 
@@ -147,7 +148,7 @@ class Machine:
 
     def evaluate(self, split: Split = "validation") -> dict[str, float]:
         calls = self._validation_calls(split)
-        return _averaged(list(zip(calls, self._backend.launch(calls)(), strict=True)))
+        return _averaged(list(zip(calls, self._backend.launch(calls)(), strict=True)), self._recipe.data, split)
 
     def look(self, view: View, batch: Rows | Given, fed: Mapping[str, Array], training: bool) -> Arrays:
         """Run a view once, with the noise that the next batch will get."""
@@ -222,8 +223,12 @@ def _joined(results: Sequence[tuple[Call, Arrays]]) -> Arrays:
     return {name: np.concatenate(each) for name, each in parts.items()}
 
 
-def _averaged(results: Sequence[tuple[Call, Arrays]]) -> dict[str, float]:
-    """The mean of each term over all rows, from its means over batches of different sizes."""
-    sizes = [call.feeds["rows"].shape[1] for call, _ in results for _ in range(call.steps)]
-    with np.errstate(invalid="ignore"):
-        return {name: float(np.average(means, weights=sizes)) for name, means in _joined(results).items()}
+def _averaged(results: Sequence[tuple[Call, Arrays]], data: Dataset, split: Split = "validation") -> dict[str, float]:
+    """The mean of each term over a split, from its means over batches that hold different numbers of labels."""
+    averages = {}
+    for name, means in _joined(results).items():
+        counted = data.counted(split, name)
+        sizes = np.concatenate([counted[call.feeds["rows"]].sum(1) for call, _ in results])
+        with np.errstate(invalid="ignore"):
+            averages[name] = float((means * sizes)[sizes > 0].sum() / sizes.sum())
+    return averages

@@ -28,6 +28,7 @@ from gradiator.training.breakpoints import Breakpoint
 from gradiator.training.explain.explanation import Explanation
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.writing import save_runs
+from gradiator.training.generation import Generation
 from gradiator.training.history import History
 from gradiator.training.machine import ROWS_AT_ONCE, Extras
 from gradiator.training.objectives import Objective, Score, Supervised
@@ -187,6 +188,13 @@ class Run:
         """The shape of each layer's output for a batch, in the order they run."""
         return self.recipe.layer_shapes
 
+    @property
+    def parameter_counts(self) -> tuple[int, int]:
+        """How many numbers are being trained, and how many are frozen."""
+        trainable, weights = self.settings.trainable, self.recipe.weights
+        frozen = [name for name, _ in self.recipe.model.named_parameters() if name not in trainable]
+        return sum(weights[name].numel() for name in trainable), sum(weights[name].numel() for name in frozen)
+
     def batches_until_epoch(self, epoch: int) -> int:
         """How many more batches it takes, at the present batch size, to have done that many epochs."""
         position, size = self._player.position, self.settings.batch_size
@@ -293,6 +301,14 @@ class Run:
         return np.concatenate([part["outputs"] for part in parts])
 
     @_exclusive
+    def generate(self, /, prompt: str = "", tokens: int = 200, **options: Any) -> str:
+        """What a language model writes after the prompt. The options are temperature, top_k, top_p and seed."""
+        generation = Generation(self, prompt, tokens, **options)
+        if generation.notice:
+            warnings.warn(generation.notice, stacklevel=3)
+        return generation.advance(math.inf).text
+
+    @_exclusive
     def next_rows(self) -> Array:
         """The training rows that the next batch will use."""
         return self._player.machine().next_rows()
@@ -383,6 +399,11 @@ class Run:
         fork.edit(**changes)
         fork.name = f"{self.name}: {fork.edits[-1].description}" if changes else f"{self.name}, copy"
         return fork
+
+    def last_snapshot(self) -> Run:
+        """A copy of the run up to its latest snapshot, without waiting for a thread that is busy with it."""
+        position = self.timeline.nearest(self.batch).position
+        return self._relative(self.timeline.branch(position.batch), position, self._copy_of_model())
 
     @_exclusive
     def restart(self) -> Run:

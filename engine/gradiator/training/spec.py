@@ -8,9 +8,11 @@ from __future__ import annotations
 import difflib
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import param
+
+Kind = TypeVar("Kind", bound="Spec")
 
 _UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff"
 
@@ -52,9 +54,12 @@ class Spec(param.Parameterized):
             spec._read(name, value, f"{where}{name}")
         for name in plain:
             if name not in spec.applicable() and getattr(spec, name) != cls.param[name].default:
-                choice = getattr(spec, cls.fields()[0])
-                raise ExperimentError(f"{where}{name} has no effect on {shown(choice)}. Remove it.")
+                raise ExperimentError(f"{where}{name} has no effect on {shown(spec._choice(name))}. Remove it.")
         return spec
+
+    def _choice(self, idle: str) -> Any:
+        """The choice that leaves a setting without effect."""
+        return getattr(self, self.applicable()[0])
 
     def change(self, name: str, value: Any) -> None:
         """Set one setting from a form. If the value is refused, the error calls the setting by its label."""
@@ -93,6 +98,14 @@ def as_table(plain: Any, where: str) -> Mapping[str, Any]:
         what = where.rstrip(".: ") or "An experiment"
         raise ExperimentError(f"{what} must be a table of settings, not {shown(plain)}.")
     return plain
+
+
+def of_kind(kinds: Mapping[str, type[Kind]], plain: Any, where: str = "") -> Kind:
+    """A spec of the class that the table's "kind" names."""
+    settings = dict(as_table(plain, where))
+    if "kind" not in settings:
+        raise ExperimentError(f"{where}kind is missing. Choose from: {', '.join(kinds)}.")
+    return kinds[one_of(kinds, settings.pop("kind"), f"{where}kind")].from_dict(settings, where)
 
 
 def one_of(choices: Iterable[str], value: Any, where: str) -> str:

@@ -26,7 +26,7 @@ def start(model, inputs, labels=None, **options):
     return gr.Run(model, data, optim.SGD(model.parameters(), lr=0.1), batch_size=4, device="numpy", **options)
 
 
-@pytest.mark.parametrize("preset", Experiment.presets())
+@pytest.mark.parametrize("preset", Experiment.groups()["Classifiers"])
 def test_every_number_of_a_preset_is_on_the_page(preset):
     picture, flow = drawn(Experiment.load(preset).start("numpy"))
     arrays = [each for layer in flow.layers for each in (layer.values, layer.activated) if each is not None]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gradiator as gr
 from gradiator import nn, optim
 from gradiator.optim.optimizers import OPTIMIZERS
-from gradiator.training.experiment import LAYER_KINDS, DataSpec, OptimizerSpec, ScheduleSpec
+from gradiator.training.experiment import LAYER_KINDS, TASK_KINDS, DataSpec, OptimizerSpec, ScheduleSpec, TextSpec
 from gradiator.training.layer_specs import ACTIVATIONS
 from gradiator.training.objectives import LOSSES
 
@@ -193,7 +193,10 @@ def test_batches_replace_epochs_and_the_schedule_spans_them():
     np.testing.assert_allclose(trainer.run.history["lr"], 1 - np.arange(20) / 20, rtol=1e-6)
 
 
-@pytest.mark.parametrize("spec", [gr.Experiment, DataSpec, OptimizerSpec, ScheduleSpec, *LAYER_KINDS.values()])
+@pytest.mark.parametrize(
+    "spec",
+    [gr.Experiment, DataSpec, TextSpec, OptimizerSpec, ScheduleSpec, *LAYER_KINDS.values(), *TASK_KINDS.values()],
+)
 def test_every_setting_has_help_and_every_number_has_bounds(spec):
     declared = [spec.param[name] for name in spec.fields()]
     assert [each.name for each in declared if not each.doc.endswith(".")] == []

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gradiator as gr
-from gradiator.training.experiment import LAYER_KINDS, DataSpec, OptimizerSpec, ScheduleSpec
+from gradiator.training.experiment import LAYER_KINDS, TASK_KINDS, DataSpec, OptimizerSpec, ScheduleSpec, TextSpec
 
 MANUAL = (Path(__file__).parents[3] / "docs/experiments.md").read_text(encoding="utf-8")
 PARTS = {"data": DataSpec, "optimizer": OptimizerSpec, "schedule": ScheduleSpec}
@@ -56,6 +56,12 @@ def test_settings_without_effect_are_kept_by_a_clone_but_not_written():
         ({"data": "mnist"}, "data must be a table"),
         ({"data": {"source": "../mnist"}}, "data.source cannot be '../mnist'"),
         ({"data": {"samples": 100}}, "data.samples has no effect on 'mnist'"),
+        ({"data": {"source": "/etc/notes.txt"}}, "data.source cannot be '/etc/notes.txt'"),
+        ({"data": {"source": "counting", "vocab_size": 300}}, "data.vocab_size has no effect on 'characters'"),
+        ({"task": {"kind": "gpt"}}, "task.kind cannot be 'gpt'"),
+        ({"task": {"kind": "fine-tune", "base": "mine.toml"}}, "task.base cannot be 'mine.toml'"),
+        ({"task": {"kind": "language model"}, "init": "he"}, "init has no effect on 'language model'"),
+        ({"loss_scale": 1000}, "loss_scale cannot be 1000"),
         ({"optimizer": {"lr": "0.1"}}, "optimizer.lr must be a number from 0"),
         ({"optimizer": {"lr": math.nan}}, "optimizer.lr must be a number from 0"),
         ({"optimizer": {"clip": math.inf}}, "optimizer.clip must be a number, above 0"),
@@ -96,6 +102,8 @@ def with_one_setting(spec, **fixed):
             with_one_setting(spec, kind=kind).map(lambda layer: {"layers": [layer]})
             for kind, spec in LAYER_KINDS.items()
         ),
+        *(st.fixed_dictionaries({"task": with_one_setting(spec, kind=kind)}) for kind, spec in TASK_KINDS.items()),
+        st.fixed_dictionaries({"data": with_one_setting(TextSpec, source="own text")}),
     )
 )
 def test_any_json_is_refused_or_read_as_sound_settings(plain):
@@ -155,6 +163,7 @@ def test_the_manuals_example_trains(tmp_path):
 
 
 def test_the_manual_names_every_setting_preset_and_dataset():
-    specs = [gr.Experiment, *PARTS.values(), *LAYER_KINDS.values()]
-    names = {*gr.DATASETS, *gr.Experiment.presets(), *LAYER_KINDS, *(name for spec in specs for name in spec.fields())}
+    specs = [gr.Experiment, TextSpec, *PARTS.values(), *LAYER_KINDS.values(), *TASK_KINDS.values()]
+    names = {*gr.DATASETS, *gr.TEXTS, *gr.Experiment.presets(), *LAYER_KINDS, *TASK_KINDS}
+    names |= {name for spec in specs for name in spec.fields()}
     assert [name for name in names if not re.search(rf"`\[*{name}\]*`", MANUAL)] == []

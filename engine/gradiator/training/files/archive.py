@@ -142,7 +142,7 @@ class Archive:
 
 
 @contextlib.contextmanager
-def understanding(name: str) -> Iterator[None]:
+def understanding(name: str, wanted: str = "a valid run") -> Iterator[None]:
     """Checksums only show that a file is as its writer left it. Whatever else is wrong with it ends up here."""
     try:
         yield
@@ -160,4 +160,4 @@ def understanding(name: str) -> Iterator[None]:
         safetensors.SafetensorError,
     ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300].rstrip(".")
-        raise FileError(f"{name} does not hold a valid run: {cause}.") from error
+        raise FileError(f"{name} does not hold {wanted}: {cause}.") from error

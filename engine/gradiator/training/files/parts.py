@@ -1,4 +1,4 @@
-"""Layers, losses and schedules as JSON. Only Gradiator's own are ever built from a file, which holds no code."""
+"""Layers, objectives and schedules as JSON. Only Gradiator's own are ever built from a file, which holds no code."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from gradiator import nn
 from gradiator.nn import functional as F
 from gradiator.optim.schedules import SCHEDULES
+from gradiator.training import tasks
 
 KINDS: dict[str, Any] = {
     **{
@@ -20,6 +21,7 @@ KINDS: dict[str, Any] = {
     },
     **{f"schedule.{name}": kind for name, kind in SCHEDULES.items()},
     **{f"F.{name}": getattr(F, name) for name in F.__all__},
+    **{f"tasks.{name}": getattr(tasks, name) for name in tasks.__all__},
 }
 
 

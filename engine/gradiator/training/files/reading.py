@@ -16,6 +16,7 @@ from gradiator.backends import get_backend
 from gradiator.backends.base import Backend
 from gradiator.data.builtin import load_dataset
 from gradiator.data.dataset import Dataset
+from gradiator.data.text import TextDataset
 from gradiator.graph import Array
 from gradiator.optim.optimizers import OPTIMIZERS, Optimizer
 from gradiator.optim.schedules import Schedule
@@ -66,6 +67,7 @@ class SavedRun:
         self.fingerprint = {str(key): str(value) for key, value in entry["fingerprint"].items()}
         self.history = _table(archive.arrays(entry["history"]), [*entry["terms"], "lr", "seconds"])
         self.validation = _table(archive.arrays(entry["validation"]), ["batch", *entry["terms"]])
+        self._health = archive.arrays(entry["health"]) if "health" in entry else {}
         self.tip = self.history.rows
         self.edits = tuple(Mark(int(edit["batch"]), str(edit["description"])) for edit in entry["edits"])
         self._described = {str(key): str(value) for key, value in entry["described"].items()}
@@ -126,6 +128,8 @@ class SavedRun:
                 raise FileError(f"{self._file} recorded {', '.join(entry['terms'])}, unlike the objective given.")
             run.experiment, run.tags = experiment, dict(self.tags)
             run.take_up(self._timeline(run, first, rules), self.batch)
+            if experiment:
+                experiment.remember(run)
             for each in entry["breakpoints"]:
                 run.break_when(each["watch"], **{name: value for name, value in each.items() if name != "watch"})
         return run
@@ -151,7 +155,8 @@ class SavedRun:
     def _data(self) -> Dataset:
         described = self._entry["data"]
         if not described["built in"]:
-            return Dataset.restored(self._arrays[described["arrays"]], described)
+            kind = TextDataset if "tokenizer" in described else Dataset
+            return kind.restored(self._arrays[described["arrays"]], described)
         data = load_dataset(*described["built in"])
         if Packed.of(data.arrays()).name != described["arrays"]:
             raise FileError(f"{self._file} was trained on another version of the built-in data {data.name}.")
@@ -180,6 +185,10 @@ class SavedRun:
             self.history.prefix(self.tip),
             self.validation.prefix(self.validation.rows),
         )
+        if self._health:
+            if {each.shape for each in self._health.values()} != {(len(self._health["batch"]),)}:
+                raise ValueError("the columns of its layers' figures differ in length")
+            timeline.health = History(self._health)
         timeline.edits = tuple(
             Edit(
                 mark.batch,

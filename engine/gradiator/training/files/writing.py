@@ -48,12 +48,12 @@ class Writer:
     def store_data(self, data: Dataset) -> dict[str, Any]:
         """The bundled image sets are only named. Generated data is stored, since a generator may change."""
         if not (data.built_in or self._beside):
-            name = self.store(data.arrays())
+            name = self.store(data.stored())
         elif not (name := _packed_data.get(data, "")):
-            name = _packed_data[data] = Packed.of(data.arrays()).name
+            name = _packed_data[data] = Packed.of(data.stored()).name
         if self._beside and not data.built_in and not (self._beside / name).exists():
             with replacing(self._beside / name) as file:
-                file.write(Packed.of(data.arrays()).content)
+                file.write(Packed.of(data.stored()).content)
         return {"arrays": name, "built in": data.built_in, **data.describe()}
 
     def write(self, target: Target, captures: Sequence[Capture], author: str = "", notes: str = "") -> None:
@@ -105,6 +105,7 @@ def capture(run: Run) -> Capture:
             "terms": [name for name in timeline.validation if name != "batch"],
             "history": writer.store(timeline.history),
             "validation": writer.store(timeline.validation),
+            "health": writer.store(timeline.health),
             "settings": _settings(timeline.origin.settings, own_schedules),
             "origin": state(timeline.origin),
             "snapshots": [state(each) for each in states],

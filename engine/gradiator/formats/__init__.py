@@ -1,0 +1,1 @@
+"""Models and their parts in other programs' files."""
