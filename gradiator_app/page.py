@@ -21,13 +21,14 @@ from gradiator_app.views.header import Header
 from gradiator_app.views.inspector import Inspector
 from gradiator_app.views.network import NetworkView
 from gradiator_app.views.notices import Notices
+from gradiator_app.views.predictions import PredictionsView
 from gradiator_app.views.sidebar import Sidebar
 from gradiator_app.views.tabs import Tabs
 from gradiator_app.widgets import static
 from gradiator_app.workbench import Workbench
 
 # The tabs, in order. To add a view, add its class here.
-TABS: list[type[LiveView]] = [NetworkView]
+TABS: list[type[LiveView]] = [NetworkView, PredictionsView]
 
 # What the left column holds, from the top. It scrolls by itself.
 SIDEBAR: list[Callable[[Workbench], Viewer]] = [Sidebar]
