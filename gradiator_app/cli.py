@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import io
+import math
 import sys
-from collections.abc import Mapping
-from typing import Annotated, NoReturn
+from pathlib import Path
+from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
 import gradiator as gr
 from gradiator.backends import DEVICES, get_backend
-from gradiator.training.experiment import PRESETS
-from gradiator.training.trainer import Status
+from gradiator.data.loading import READERS
+from gradiator.training.presets import PRESETS
 from gradiator.training.training_specs import MOST_BATCHES
-
-TRAINING_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit codes
+from gradiator_app import terminal
+from gradiator_app.terminal import BAD_INPUT, fail, out
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-# Titles and file names come from users, so nothing printed is read as markup.
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 @app.callback(invoke_without_command=True)
@@ -40,41 +36,52 @@ def dashboard(
         out.print(f"Gradiator {gr.__version__}")
         raise typer.Exit
     if context.invoked_subcommand and (port or no_browser):
-        _fail(f"--port and --no-browser apply only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
+        fail(f"--port and --no-browser apply only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
     if context.invoked_subcommand is None:
         from gradiator_app.server import serve  # Panel takes seconds to load, and only the dashboard needs it
 
         try:
             serve(port=port, open_browser=not no_browser)
         except OSError as error:
-            _fail(str(error), BAD_INPUT)
+            fail(str(error), BAD_INPUT)
 
 
 @app.command()
 def train(
-    source: Annotated[str, typer.Argument(metavar="PRESET|FILE", help=f"{', '.join(PRESETS)}, or a TOML file.")],
+    source: Annotated[
+        str | None, typer.Argument(metavar="[PRESET|FILE]", help=f"{', '.join(PRESETS)}, or a TOML file.")
+    ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, max=MOST_BATCHES, help="Train this many batches, in place of the epochs.")
+        int | None, typer.Option(min=1, max=MOST_BATCHES, help="End at this batch, in place of the epochs.")
     ] = None,
     device: Annotated[str, typer.Option(help=f"One of: {', '.join(DEVICES)}.")] = "auto",
+    data: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help=f"Other data: built in, or a {', '.join(READERS)} file.")
+    ] = None,
+    base: Annotated[Path | None, typer.Option(help="A saved run to take as the base, teacher or first stage.")] = None,
+    target: Annotated[Path | None, typer.Option("--out", help="Keep saving the run to this .gradiator file.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --out replace a file.")] = False,
+    resume: Annotated[Path | None, typer.Option(help="Go on with a saved run, and save it back or to --out.")] = None,
 ) -> None:
-    """Train a preset or an experiment file, without a browser."""
+    """Train a preset or an experiment file, or go on with a saved run, without a browser."""
+    if resume and (source or data or base):
+        fail("--resume goes on with a run as it was saved, so it takes no preset, --data or --base.", BAD_INPUT)
+    if target := target or resume:
+        terminal.check_target(target, overwrite or (resume is not None and resume.resolve() == target.resolve()))
     try:
-        experiment = gr.Experiment.load(source)
-        experiment.batches = steps or experiment.batches
-        run = experiment.start(device)
+        if resume:
+            run, end = _resumed(resume, steps, device)
+        elif source:
+            experiment = gr.Experiment.load(source, data)
+            experiment.batches = steps or experiment.batches
+            if base:
+                experiment.build_on(gr.Run.load(base, device))
+            run, end = _started(experiment, device), experiment.end()
+        else:
+            fail(f"Name a preset or a TOML file, or pass --resume. The presets are: {', '.join(PRESETS)}.", BAD_INPUT)
     except (ValueError, gr.DeviceError) as error:
-        _fail(str(error), BAD_INPUT)
-    parameters = sum(report.parameters for report in experiment.describe_layers())
-    out.print(run.name, style="bold", soft_wrap=True)
-    out.print(f"{run.data.name}, {parameters:,} parameters, {run.loss_name} loss, on {run.backend.label}")
-
-    status = _play(experiment.trainer(run, speed=None))
-    if status.summary is None:
-        _fail(status.message, TRAINING_FAILED)
-    _print_summary(status.state, status.summary)
-    if status.state == "stopped":
-        raise typer.Exit(INTERRUPTED)
+        fail(str(error), BAD_INPUT)
+    terminal.train(run, end, target)
 
 
 @app.command()
@@ -95,43 +102,27 @@ def devices() -> None:
         out.print(f"\nauto uses numpy, since wgpu found {reason}. {HOW_TO_GET_AN_ADAPTER}")
 
 
-def _play(trainer: gr.Trainer) -> Status:
-    """Train to the end behind a progress bar. Ctrl-C stops the run between two batches."""
-    scores = TextColumn("{task.description}", markup=False)
-    with Progress(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), scores, console=out) as progress:
-        bar, resting = progress.add_task("", total=trainer.status.end), False
-        try:
-            trainer.play()
-            while not resting:
-                resting = trainer.wait(0.1)
-                progress.update(bar, completed=trainer.status.batch, description=_recent_scores(trainer.status))
-        except KeyboardInterrupt:
-            trainer.stop()
-            trainer.wait()
-            progress.update(bar, completed=trainer.status.batch)
-    return trainer.status
+def _resumed(path: Path, steps: int | None, device: str) -> tuple[gr.Run, dict[str, int]]:
+    """A saved run at its last batch, and where it is to end."""
+    run = gr.Run.load(path, device)
+    run.seek(run.tip)
+    run.breakpoints = []  # there is no one here to look at them
+    if run.experiment and steps:
+        run.experiment.batches = steps
+    if not (end := {"batches": steps} if steps else run.experiment.end() if run.experiment else {}):
+        fail(f"{path} was built in Python and has no end of its own. Give it one with --steps.", BAD_INPUT)
+    if run.batch >= end.get("batches", math.inf) or run.epoch >= end.get("epochs", math.inf):
+        fail(f"{path} is at batch {run.batch:,} already. To go further, give --steps a higher number.", BAD_INPUT)
+    return run, end
 
 
-def _recent_scores(status: Status) -> str:
-    names = [name for name in ("loss", "accuracy") if status.batch and name in status.history]
-    return "  ".join(f"{name} {_written(name, status.history[name][-20:].mean(dtype=float))}" for name in names)
-
-
-def _print_summary(state: str, summary: Mapping[str, float]) -> None:
-    batches, epochs, seconds = summary["batches"], summary["epochs"], summary["seconds"]
-    out.print(f"{state.capitalize()} at batch {batches:,} (epochs done: {epochs:,}) after {seconds:.2f} s of training.")
-    table = Table("", "Training", "Validation", box=None, pad_edge=False)
-    for name in ("loss", "accuracy"):
-        scores = [summary.get(key) for key in (name, f"validation {name}")]
-        if scores != [None, None]:
-            table.add_row(name, *("-" if score is None else _written(name, score) for score in scores))
-    out.print(table)
-
-
-def _written(name: str, score: float) -> str:
-    return f"{score:.1%}" if name == "accuracy" else f"{score:.4g}"
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    err.print(f"Error: {message}", style="red", soft_wrap=True)
-    raise typer.Exit(code)
+def _started(experiment: gr.Experiment, device: str) -> gr.Run:
+    if problem := experiment.problem():
+        fail(problem, BAD_INPUT)
+    if (first := experiment.prerequisite()) is None:
+        return experiment.start(device)
+    out.print(f"{experiment.title} builds on another run, which comes first.\n", soft_wrap=True)
+    base = _started(first, device)
+    terminal.train(base, first.end())
+    out.print()
+    return experiment.start(device, base)

@@ -8,7 +8,13 @@ from typer.testing import CliRunner
 
 import gradiator as gr
 from gradiator.backends.wgpu import adapters
+from gradiator_app import terminal
 from gradiator_app.cli import app
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRADIATOR_HOME", str(tmp_path / "home"))
 
 
 def gradiator(*arguments):
@@ -57,6 +63,11 @@ def test_a_title_that_the_terminal_cannot_show(tmp_path):
         (["train", "[/red]"], "'[/red]' is neither a preset nor a file"),
         (["train", "spiral", "--device", "cuda"], "auto, wgpu, numpy"),
         (["train", "spiral", "--steps", "0"], "--steps"),
+        (["train"], "Name a preset"),
+        (["train", "spiral", "--resume", "a.gradiator"], "takes no preset"),
+        (["train", "--resume", "absent.gradiator"], "Could not open absent.gradiator"),
+        (["train", "char-gpt", "--data", "absent.txt"], "Could not read absent.txt"),
+        (["train", "char-gpt", "--data", "book.pdf"], "a file that ends in .txt"),
         (["--port", "70000"], "--port"),
         (["--port", "8000", "train", "spiral"], "only to the dashboard"),
     ],
@@ -82,21 +93,27 @@ def test_divergence_fails_with_advice(tmp_path):
     assert "Finished" not in result.stdout
 
 
-def test_ctrl_c_stops_with_a_summary_and_panel_is_never_loaded():
+@pytest.mark.parametrize(("busy", "out"), [(False, False), (False, True), (True, True)])
+def test_ctrl_c_saves_even_while_the_trainer_is_busy_and_panel_is_never_loaded(tmp_path, busy, out):
     script = """
-import signal, sys
+import signal, sys, threading
 import gradiator as gr
 from gradiator_app.cli import app
 
 def play_and_tell(trainer, play=gr.Trainer.play):
+    trainer.step(5)
+    trainer.wait()
+    if sys.argv[1] == "True":  # as in a validation that never ends
+        trainer.ask(lambda run: run.lock.acquire() and threading.Event().wait())
     play(trainer)
     print("playing; panel" if "panel" in sys.modules else "playing", flush=True)
 
 gr.Trainer.play = play_and_tell
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
-app(["train", "spiral", "--steps", "10000000", "--device", "numpy"])
+app(["train", "spiral", "--steps", "10000000", "--device", "numpy", *sys.argv[2:]])
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    command = [sys.executable, "-c", script, str(busy), *["--out", str(tmp_path / "a.gradiator")] * out]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
             announcement = next(line for line in process.stdout if line.startswith(b"playing"))
             process.send_signal(signal.SIGINT)
@@ -104,7 +121,10 @@ app(["train", "spiral", "--steps", "10000000", "--device", "numpy"])
         finally:
             process.kill()
     assert (announcement, process.returncode, errors) == (b"playing\n", 130, b"")
-    assert b"Stopped at batch" in output
+    [path] = tmp_path.rglob("*.gradiator")
+    saved = gr.Run.load(path)
+    assert saved.batch >= 5 and (path.parent == tmp_path) == out
+    assert f"Stopped at batch {saved.batch:,}.\nSaved to {path}" in output.decode()
 
 
 @pytest.mark.parametrize(
@@ -133,3 +153,69 @@ def test_no_command_serves_the_dashboard(monkeypatch):
     assert calls == [(None, True), (8123, False)]
     refused = gradiator("--port", 81)
     assert (refused.exit_code, refused.stderr) == (2, "Error: Port 81 cannot be used.\n")
+
+
+def test_out_then_resume_gives_the_bits_of_one_run(tmp_path):
+    (settings := tmp_path / "mine.toml").write_text('data = {source = "xor"}')
+    path, copy = tmp_path / "a.gradiator", tmp_path / "b.gradiator"
+    assert f"Saved to {path}" in gradiator("train", settings, "--steps", 7, "--out", path, "--device", "numpy").stdout
+    assert "at batch 7 already" in gradiator("train", "--resume", path).stderr
+    assert gradiator("train", "--resume", path, "--steps", 12, "--device", "numpy").exit_code == 0
+    assert gradiator("train", "--resume", path, "--steps", 20, "--device", "numpy", "--out", copy).exit_code == 0
+    whole = gr.Experiment.load(settings).start("numpy")
+    whole.step(20)
+    assert gr.Run.load(path).batch == 12
+    assert gr.Run.load(copy).history["loss"].tolist() == whole.history["loss"].tolist()
+
+
+def test_resume_goes_from_the_last_batch_to_the_experiments_end(tmp_path):
+    run = gr.Experiment.load("penguins").start("numpy")
+    run.break_when("loss", below=0.2)
+    run.step(10)
+    run.seek(4)
+    run.save(path := tmp_path / "a.gradiator")
+    assert "Finished at batch 270" in gradiator("train", "--resume", path).stdout
+
+
+def test_out_is_checked_before_training_and_replaces_a_file_only_if_asked(tmp_path):
+    (path := tmp_path / "a.gradiator").write_text("precious")
+    for target, words in [(path, "--overwrite"), (tmp_path, "not a file"), (tmp_path / "no" / "a", "Cannot save")]:
+        result = gradiator("train", "spiral", "--out", target)
+        assert (result.exit_code, result.stdout) == (2, "") and words in result.stderr
+    assert "not a Gradiator run file" in gradiator("train", "--resume", path).stderr
+    assert path.read_text() == "precious"
+    assert gradiator("train", "spiral", "--steps", 3, "--out", path, "--overwrite").exit_code == 0
+    assert gr.Run.load(path).batch == 3
+
+
+def test_a_failed_save_is_an_error_and_the_run_is_kept_elsewhere(tmp_path, monkeypatch):
+    (folder := tmp_path / "stick").mkdir()
+    monkeypatch.setattr(terminal, "_introduce", lambda run: folder.rmdir())
+    result = gradiator("train", "spiral", "--steps", 5, "--out", folder / "a.gradiator")
+    [kept] = (tmp_path / "home" / "runs").glob("*.gradiator")
+    assert result.exit_code == 1 and "Could not save" in result.stderr and str(kept) in result.stderr
+    assert gr.Run.load(kept).batch == 5
+
+
+def test_own_text_is_trained_on_and_then_fine_tuned(tmp_path):
+    (text := tmp_path / "mine.txt").write_text("the cat sat on the \x1b[2J mat.\n" * 30)
+    (pairs := tmp_path / "mine.jsonl").write_text('{"prompt": "the cat", "completion": "sat!"}\n' * 5)
+    base = tmp_path / "base.gradiator"
+    first = gradiator("train", "char-gpt", "--data", text, "--steps", 2, "--out", base)
+    assert first.exit_code == 0 and "perplexity" in first.stdout and "\x1b" not in first.stdout
+    text.unlink()
+    second = gradiator("train", "lora", "--base", base, "--data", pairs, "--steps", 2)
+    assert second.exit_code == 0 and "comes first" not in second.stdout
+    for words in ("6,144 trainable and", "no token for '!'", "exact"):
+        assert words in second.stdout
+    assert "takes no base" in gradiator("train", "spiral", "--base", base).stderr
+    assert "needs a language model" in gradiator("train", "spiral", "--data", pairs).stderr
+
+
+def test_a_teacher_is_trained_first_in_plain_view(tmp_path):
+    (path := tmp_path / "mine.toml").write_text(
+        'task = {kind = "distillation", teacher = "penguins"}\ndata = {source = "penguins"}'
+    )
+    output = gradiator("train", path, "--steps", 5).stdout
+    order = [output.index(words) for words in ("Teacher", "Finished at batch 270", "75 frozen", "Finished at batch 5")]
+    assert order == sorted(order)
