@@ -53,8 +53,8 @@ class Boundary(pn.viewable.Viewer):
         self._line = _source(f"{name} line", "x", "y")
         self._points = _source(f"{name} points", "x", "y", "colour", "marker", "size", "sample", "label")
         regions = plot.image_rgba("image", x="x", y="y", dw="width", dh="height", source=self._regions)
-        self.underlay = len(plot.renderers)  # where in `plot.renderers` a picture would lie under the points
         self._borders = plot.line("x", "y", source=self._line, line_width=1.5, line_join="round")
+        self.underlay = len(plot.renderers)  # where in `plot.renderers` a picture would lie just under the points
         points = plot.scatter("x", "y", source=self._points, marker="marker", size="size", fill_color="colour")
         theme.paint(workbench, points.glyph, line_color="surface").update(line_width=0.7)
         self._curve = plot.line("x", "y", source=self._line, line_width=3, line_join="round")
@@ -97,9 +97,13 @@ class Boundary(pn.viewable.Viewer):
     def _draw_regions(self, image: Array, answer: Array, certainty: Array) -> None:
         across, up = self.plot.x_range, self.plot.y_range
         self._regions.data = {
-            **{"image": [image], "answer": [answer], "certainty": [certainty]},
-            **{"x": [across.start], "width": [across.end - across.start]},
-            **{"y": [up.start], "height": [up.end - up.start]},
+            "image": [image],
+            "answer": [answer],
+            "certainty": [certainty],
+            "x": [across.start],
+            "width": [across.end - across.start],
+            "y": [up.start],
+            "height": [up.end - up.start],
         }
 
     def _shade(self, values: Array) -> Array:

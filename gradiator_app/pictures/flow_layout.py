@@ -27,6 +27,7 @@ class Needs(NamedTuple):
     shape: Shape
     pictures: int = 1
     margin: float = 0  # to the left of a column of rows, for their names
+    is_filters: bool = False
 
 
 class Slot(NamedTuple):
@@ -127,14 +128,21 @@ class _Plan:
 
     def _cards(self, ease: float, lefts: Iterable[float]) -> list[Card]:
         cards: list[Card] = []
+        before: Atlas | None = None
         for needs, left in zip(self.needs, lefts, strict=False):
-            cards.append(self._card(needs, ease, left, cards[-1].slots[0].atlas if cards else None))
+            cards.append(self._card(needs, ease, left, before))
+            before = None if needs.is_filters else cards[-1].slots[0].atlas
         return cards
 
     def _card(self, needs: Needs, ease: float, left: float, before: Atlas | None) -> Card:
         down, across = (needs.pictures, 1) if self.stacked else (1, needs.pictures)
         height = _picture_height(self.height, down)
         atlas, drawn_width, drawn_height, is_rows = self._picture(needs.shape, ease, height, before)
+        if needs.is_filters and not (is_rows or atlas.part):
+            by_filter = replace(atlas, columns=needs.shape[1])  # a row for each filter
+            room = max(LEAST_CARD - 2 * PADDING, 2 * ease)
+            if (scale := min(by_filter.scale_in(room, height), LARGEST_PIXEL)) >= 1.5:
+                atlas, drawn_width, drawn_height = by_filter, by_filter.size[1] * scale, by_filter.size[0] * scale
         margin = needs.margin if is_rows else 0
         width = max(drawn_width, LEAST_PICTURE if across > 1 else LEAST_CARD - 2 * PADDING - margin)
         slots = []

@@ -11,6 +11,7 @@ from bokeh.palettes import Greys256
 from gradiator import Dataset
 from gradiator.graph import Array
 from gradiator.training.views.flow import Flow
+from gradiator.training.views.receptive import Field
 from gradiator_app import theme
 from gradiator_app.pictures import flow_words as words
 from gradiator_app.pictures.canvas import (
@@ -18,37 +19,20 @@ from gradiator_app.pictures.canvas import (
     Box,
     Canvas,
     Hint,
-    Hints,
     Label,
-    Labels,
     Line,
-    Lines,
     Patch,
     Patches,
     shortened,
 )  # fmt: skip
 from gradiator_app.pictures.flow_layout import CAPTION, FOOTER, Card, Layout, Needs, Slot, lay_out
 from gradiator_app.pictures.flow_words import Stage, Term, short
-from gradiator_app.pictures.heat_maps import HeatMap, HeatMaps, Scaled, extent, limit_of
-from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, least_width, verdict
+from gradiator_app.pictures.heat_maps import STRONG, ColourImage, HeatMap, HeatMaps, Scaled, extent, limit_of
+from gradiator_app.pictures.pointing import ReceptiveFields
+from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, Sheet, least_width, verdict
 
 USUAL_SIZE = 1000, 320
 MOST_NUMBERS = 200  # written in their cells; text is the slowest thing to paint
-STRONG = 0.6  # from here on a cell is dark enough to need white type
-
-
-class _Sheet:
-    """The Bokeh glyphs for a `Drawing`."""
-
-    def __init__(self, canvas: Canvas, name: str, patches: Patches) -> None:
-        self._patches, self._lines = patches, Lines(canvas)
-        self._labels, self._hints = Labels(canvas, f"{name} labels"), Hints(canvas, f"{name} hints")
-
-    def draw(self, drawing: Drawing) -> None:
-        self._patches.draw(drawing.patches)
-        self._lines.draw(drawing.lines)
-        self._labels.draw(drawing.labels)
-        self._hints.draw(drawing.hints)
 
 
 class FlowPicture:
@@ -57,32 +41,50 @@ class FlowPicture:
         self._cards, backing = Patches(canvas, radius=8), Patches(canvas)
         self._signed = HeatMaps(canvas, theme.DIVERGING, -1, "network maps")
         self._grey = HeatMaps(canvas, Greys256, 0, "network image")
-        self._still = _Sheet(canvas, "network", backing)
-        self._moving = _Sheet(canvas, "network batch", Patches(canvas, radius=3))
+        self._colour = ColourImage(canvas, "network colour image")
+        self._still = Sheet(canvas, "network", backing)
+        self._moving = Sheet(canvas, "network batch", Patches(canvas, radius=3))
+        self._fields = ReceptiveFields(canvas)
         self._drawn_for: object = None
+        self.cards = 0  # after the input's, whether or not they all fit
         self.layout = Layout((), None, 0, 0)
 
     def draw(self, flow: Flow, data: Dataset, dark: bool, first_layer: int = 0) -> None:
         canvas, colours = self.canvas, theme.colours(dark)
         canvas.fit()
         stages, ending = words.stages_of(flow, data), least_width(flow, data)
-        greys = int(flow.inputs.ndim == 3 and flow.inputs.min() >= 0)  # an image looks like itself in grey
+        is_colour = flow.inputs.ndim == 3 and len(flow.inputs) == 3
+        greys = int(is_colour or (flow.inputs.ndim == 3 and flow.inputs.min() >= 0))  # an image looks like itself
+        self.cards = len(stages) - 1
         wanted = stages, ending, greys, dark, first_layer, canvas.room
         if is_new := wanted != self._drawn_for:
-            needs = [Needs(each.shape, len(each.captions), _margin(each)) for each in stages]
+            needs = [Needs(each.shape, len(each.captions), _margin(each), bool(each.axes)) for each in stages]
+            if is_colour:
+                needs[0] = Needs(flow.inputs.shape[1:])
             self.layout = lay_out(needs, ending, canvas.width, canvas.height, first_layer)
         shown = [0, *range(1 + self.layout.first, 1 + self.layout.first + self.layout.count)]
         arrays = words.arrays_of(flow)
         scaled = [each for place in shown for each in _scaled(stages[place], arrays[place])]
 
         if is_new:
-            maps = self._draw_cards([stages[place] for place in shown], len(flow.layers), bool(greys), colours)
+            maps = self._draw_cards([stages[place] for place in shown], self.cards, bool(greys), colours)
+            fields = [stages[place].field for place in shown for _ in stages[place].captions]
+            marked = [
+                (each, field) for each, field in zip(maps, fields, strict=True) if field and not each.atlas.is_cells
+            ]
+            self._fields.place([(maps[0], Field()), *marked])
+            self._colour.clear()
+            if is_colour:  # of the grey picture, only its bar is left
+                maps[0] = maps[0]._replace(box=Box(0, 0, 0, 0))
             self._grey.place(maps[:greys], scaled[:greys])
             self._signed.place(maps[greys:], scaled[greys:])
             self._drawn_for = wanted
         else:
             self._grey.draw(scaled[:greys])
             self._signed.draw(scaled[greys:])
+        if is_colour:
+            slot = self.layout.cards[0].slots[0]
+            self._colour.draw(flow.inputs[:, : slot.atlas.height, : slot.atlas.width], slot.picture)
         drawing = verdict(flow, data, self.layout.ending, colours) if self.layout.ending else Drawing()
         drawing.labels += _numbers([slot for card in self.layout.cards for slot in card.slots], scaled, colours)
         self._moving.draw(drawing)
@@ -96,7 +98,7 @@ class FlowPicture:
             for caption, slot in zip(stage.captions, card.slots, strict=True):
                 _frame(drawing, slot, caption, words.GREY_BAR if is_grey and not maps else words.COLOUR_BAR, colours)
                 title = f"{stage.title.text} · {caption.text}"
-                maps.append(HeatMap(title, slot.atlas, slot.picture, _bar(slot), stage.names))
+                maps.append(HeatMap(title, slot.atlas, slot.picture, _bar(slot), stage.names, stage.axes))
             _name_rows(drawing, card, stage.names, colours)
 
         boxes = [card.box for card in layout.cards] + ([layout.ending] if layout.ending else [])

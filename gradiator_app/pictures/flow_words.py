@@ -6,11 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gradiator import Dataset, nn
+from gradiator import Dataset, Run, nn
 from gradiator.graph import Array, Shape
 from gradiator.training import layer_specs as specs
 from gradiator.training.step import WHOLE_MODEL
 from gradiator.training.views.flow import Flow, LayerFlow
+from gradiator.training.views.receptive import Field
 
 _KINDS: dict[type[nn.Module], type[specs.LayerSpec]] = {
     nn.Linear: specs.Dense,
@@ -60,6 +61,9 @@ class Stage(NamedTuple):
     way_in: Term = Term("", "")  # on the arrow that leads to it
     names: tuple[str, ...] = ()  # of the numbers in a vector
     is_bounded: bool = False  # whether its last picture stays between -1 and 1
+    axes: tuple[str, ...] = ()  # their names, unless the usual ones
+    field: Field | None = None
+    state: str = ""  # such as "frozen"
 
 
 def stages_of(flow: Flow, data: Dataset) -> list[Stage]:
@@ -70,19 +74,37 @@ def stages_of(flow: Flow, data: Dataset) -> list[Stage]:
     for layer in flow.layers:
         number += 1 + len(layer.after)  # so that it matches the sidebar, which also counts Flatten and Dropout
         is_scores = layer is flow.layers[-1] and flow.probabilities is not None
-        stages.append(_stage(layer, number, is_scores))
+        stage = _stage(layer, number, is_scores)
+        if layer.filters is not None:
+            stages.append(_filters(stage, layer, layer.filters.shape))
+            stage = stage._replace(way_in=Term("", ""))
+        stages.append(stage)
     return stages
+
+
+def layer_titles(run: Run) -> dict[str, str]:
+    """For each layer's name in the model, its title on the page."""
+    titles, number = {}, 0
+    for name, module in run.recipe.layers.items():
+        number += not (isinstance(module, nn.Activation) or any(True for _ in module.children()))
+        titles[name] = _title(name, module, number)
+    return titles
 
 
 def arrays_of(flow: Flow) -> list[list[Array]]:
     """For each stage, the values of each of its pictures."""
-    pairs = [(layer.values, layer.activated) for layer in flow.layers]
-    return [[flow.inputs], *([z] if a is None else [z, a] for z, a in pairs)]
+    arrays = [[flow.inputs]]
+    for layer in flow.layers:
+        arrays += [] if layer.filters is None else [[layer.filters]]
+        arrays.append([layer.values] if layer.activated is None else [layer.values, layer.activated])
+    return arrays
 
 
 def size_of(stage: Stage) -> str:
+    if stage.state:
+        return stage.state
     if len(stage.shape) > 1:
-        return " × ".join(map(str, stage.shape))
+        return (" × " if len(stage.shape) < 4 else "×").join(map(str, stage.shape))
     count = math.prod(stage.shape)
     return f"{count:,} {'feature' if stage.title.text == 'Input' else 'unit'}{'s' * (count != 1)}"
 
@@ -98,14 +120,26 @@ def short(value: float, digits: int = 3) -> str:
     return f"{value:.0e}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
 
 
+def _title(name: str, module: nn.Module, number: int) -> str:
+    is_named = not name.isdigit() and name != WHOLE_MODEL
+    return name if is_named else f"{number} {described(module)[0]}"
+
+
+def _filters(convolution: Stage, layer: LayerFlow, shape: Shape) -> Stage:
+    meaning = f"The weights of {convolution.title.text}: each filter is a small pattern for every input channel."
+    title, axes = Term("Filters", meaning), ("filter", "input channel", "row", "column")
+    caption = Term("W", "Each tile is one filter's pattern for one input channel.")
+    return Stage(title, shape, (caption,), convolution.way_in, axes=axes, state="frozen" * layer.is_frozen)
+
+
 def _stage(layer: LayerFlow, number: int, is_scores: bool) -> Stage:
-    kind, summary = _described(layer.module)
-    is_named = not layer.name.isdigit() and layer.name != WHOLE_MODEL
+    _, summary = described(layer.module)
     code = f"{type(layer.module).__name__}({layer.module.extra_repr()})"
-    title = Term(layer.name if is_named else f"{number} {kind}", f"{summary} In code: {code}.")
-    stage = Stage(title, layer.values.shape, (), _way_in(layer.after))
+    title = Term(_title(layer.name, layer.module, number), f"{summary} In code: {code}.")
+    state = ", ".join(["frozen"] * layer.is_frozen + [f"{layer.silenced} silenced"] * (layer.silenced > 0))
+    stage = Stage(title, layer.values.shape, (), _way_in(layer.after), field=layer.field, state=state)
     if layer.activated is not None:
-        how = _activation(layer.activation)
+        how = activation_of(layer.activation)
         z = Term("Z", "The layer's values before its activation.")
         a = Term(f"A = {how.title}(Z)", f"The values after the activation: {how.title} {how.effect}.")
         return stage._replace(captions=(z, a), is_bounded=how.is_bounded)
@@ -116,20 +150,20 @@ def _stage(layer: LayerFlow, number: int, is_scores: bool) -> Stage:
     return stage._replace(captions=(Term("output", "The values that this layer passes on."),))
 
 
-def _described(module: nn.Module) -> tuple[str, str]:
+def described(module: nn.Module) -> tuple[str, str]:
     if kind := _KINDS.get(type(module)):
         return kind.title, kind.summary
     if isinstance(module, nn.Activation):
-        how = _activation(type(module).__name__)
+        how = activation_of(type(module).__name__)
         return how.title, f"An activation: {how.title} {how.effect}."
     return type(module).__name__, (type(module).__doc__ or "A module of this model.").strip().partition("\n")[0]
 
 
-def _activation(name: str) -> Activation:
+def activation_of(name: str) -> Activation:
     return _ACTIVATIONS.get(name.lower().replace(" ", "").replace("-", ""), Activation(name, "bends each number"))
 
 
 def _way_in(modules: Sequence[nn.Module]) -> Term:
-    described = [_described(module) for module in modules]
+    passed = [described(module) for module in modules]
     resting = " It is off here, as it is for any prediction." * any(isinstance(each, nn.Dropout) for each in modules)
-    return Term(", ".join(title for title, _ in described), " ".join(summary for _, summary in described) + resting)
+    return Term(", ".join(title for title, _ in passed), " ".join(summary for _, summary in passed) + resting)

@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from bokeh.models import ColumnDataSource, CustomJS, CustomJSHover, Image, LinearColorMapper
+from bokeh.models import ColumnDataSource, CustomJS, CustomJSHover, Image, ImageRGBA, LinearColorMapper
 
 from gradiator.graph import Array
 from gradiator_app.pictures.atlas import EMPTY, Atlas
-from gradiator_app.pictures.canvas import Box, Canvas
+from gradiator_app.pictures.canvas import Box, Canvas, rgba
 
 BAR_STEPS = 32
+STRONG = 0.6  # from this share of the limit on, a cell is dark enough to need white type
 AXES = {0: [], 1: ["unit"], 2: ["row", "column"], 3: ["channel", "row", "column"]}
 
 TOOLTIP = '<div style="font-size: 13px">@title<br>@place{where}<br><b style="font-size: 16px">@image{number}</b></div>'
+COLOURS = "red", "green", "blue"
+COLOUR_TOOLTIP = "<br>".join(f"{name} <b>@{name}{{0.0000}}</b>" for name in COLOURS)
 NUMBER = """
     const number = value * source.data.limit[special_vars.index]
     return String(Number(number.toPrecision(5))).replace("-", "−")
@@ -38,6 +41,7 @@ class HeatMap(NamedTuple):
     box: Box
     bar: Box
     names: Sequence[str] = ()  # of the numbers in a vector
+    axes: Sequence[str] = ()  # their names, unless the usual ones
 
 
 class Scaled(NamedTuple):
@@ -93,7 +97,7 @@ class HeatMaps:
             "title": [each.title for each in maps] * 2,
             "names": [list(each.names) for each in maps] * 2,
             "shape": [list(shape) for shape in shapes] * 2,
-            "axes": [AXES.get(len(shape), ["index"] * (len(shape) - 3) + AXES[3]) for shape in shapes] * 2,
+            "axes": [list(each.axes) or _axes(len(each.atlas.shape)) for each in maps] * 2,
             **self._pixels(arrays),
         }
 
@@ -106,6 +110,30 @@ class HeatMaps:
         atlases = [each.atlas.picture(values / limit) for each, (values, limit) in zip(self._maps, arrays, strict=True)]
         bars = [np.linspace(*extent(values / limit), BAR_STEPS, dtype=np.float32)[None] for values, limit in arrays]
         return {"image": [*map(_bottom_up, atlases), *bars], "limit": [each.limit for each in arrays] * 2}
+
+
+class ColourImage:
+    """Three channels as red, green and blue."""
+
+    def __init__(self, canvas: Canvas, name: str) -> None:
+        self.source = ColumnDataSource({key: [] for key in ("image", "x", "y", "width", "height")}, name=name)
+        glyph = ImageRGBA(image="image", x="x", y="y", dw="width", dh="height")
+        canvas.hover(canvas.add(self.source, glyph), COLOUR_TOOLTIP)
+
+    def draw(self, channels: Array, box: Box) -> None:
+        low, high = extent(channels)
+        low, high = min(low, 0), max(high, 1)  # so that standardized pixels still look like their picture
+        numbers = {name: [_bottom_up(each.astype(np.float32))] for name, each in zip(COLOURS, channels, strict=True)}
+        image = rgba((channels.transpose(1, 2, 0)[::-1] - low) / (high - low))
+        place = {"x": [box.left], "y": [-box.bottom], "width": [box.width], "height": [box.height]}
+        self.source.data = {"image": [image], **place, **numbers}
+
+    def clear(self) -> None:
+        self.source.data = {key: [] for key in self.source.data}
+
+
+def _axes(count: int) -> list[str]:
+    return AXES.get(count, ["index"] * (count - 3) + AXES[3])
 
 
 def _bottom_up(picture: Array) -> Array:

@@ -9,7 +9,20 @@ import numpy as np
 from gradiator import Dataset
 from gradiator.graph import Array
 from gradiator.training.views.flow import Flow
-from gradiator_app.pictures.canvas import LETTER_WIDTH, Box, Hint, Label, Line, Patch, shortened
+from gradiator_app.pictures.canvas import (
+    LETTER_WIDTH,
+    Box,
+    Canvas,
+    Hint,
+    Hints,
+    Label,
+    Labels,
+    Line,
+    Lines,
+    Patch,
+    Patches,
+    shortened,
+)
 from gradiator_app.pictures.flow_layout import FOOTER, HEADER, LEAST_ROW, TALLEST_ROW, body_of, row_height
 from gradiator_app.pictures.flow_words import short
 from gradiator_app.theme import Colours
@@ -32,6 +45,31 @@ class Drawing:
             Label(card.centre, 28, shortened(subtitle, room, 11), colours.muted),
         ]
         self.hints.append(Hint(card._replace(height=HEADER), f"{title} · {subtitle}", meaning))
+
+    def outline(self, box: Box, colour: str, width: float = 1.0) -> None:
+        """A frame just outside the box."""
+        left, top, right, bottom = (
+            box.left - width / 2,
+            box.top - width / 2,
+            box.right + width / 2,
+            box.bottom + width / 2,
+        )
+        self.lines += [Line(box.left - width, y, box.right + width, y, colour, width) for y in (top, bottom)]
+        self.lines += [Line(x, top, x, bottom, colour, width) for x in (left, right)]
+
+
+class Sheet:
+    """The Bokeh glyphs for a `Drawing`."""
+
+    def __init__(self, canvas: Canvas, name: str, patches: Patches) -> None:
+        self._patches, self._lines = patches, Lines(canvas)
+        self._labels, self._hints = Labels(canvas, f"{name} labels"), Hints(canvas, f"{name} hints")
+
+    def draw(self, drawing: Drawing) -> None:
+        self._patches.draw(drawing.patches)
+        self._lines.draw(drawing.lines)
+        self._labels.draw(drawing.labels)
+        self._hints.draw(drawing.hints)
 
 
 def least_width(flow: Flow, data: Dataset) -> float:

@@ -1,31 +1,67 @@
-"""The Network view: one sample flowing from the input, through every layer, to the network's answer."""
+"""The Network view: a small network neuron by neuron, or one sample flowing through every layer of any network."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
 
 import panel as pn
+from bokeh.events import Tap
 
 from gradiator import Run
 from gradiator.training.views.flow import Flow, flow_of
+from gradiator.training.views.neurons import MOST_UNITS, Neurons, neurons_of, outline_of
+from gradiator.training.views.plane import Plane, grid, has_plane, plane_of
+from gradiator_app.pictures.boundary import Boundary
 from gradiator_app.pictures.flow_picture import FlowPicture
+from gradiator_app.pictures.neuron_picture import SIDE, NeuronPicture
+from gradiator_app.pictures.neuron_words import Pick, headings_of, inspected
+from gradiator_app.pictures.pointing import enlarge_on_hover
 from gradiator_app.theme import SHRINK
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.sample_picker import Sample, SamplePicker
 from gradiator_app.widgets import Button, Text
 from gradiator_app.workbench import Workbench
 
+MOST_LAYERS = 12  # drawn as neurons
+
+Shown = TypeVar("Shown", FlowPicture, NeuronPicture)
+
+
+class Answer(NamedTuple):
+    run: Run
+    batch: int
+    has_neurons: bool  # whether the network can be drawn that way
+    neurons: Neurons | None
+    flow: Flow | None
+    plane: Plane | None
+    shows_gradients: bool
+
 
 @dataclass(frozen=True)
 class Question:
     sample: Sample
-    room: tuple[int, int]  # so that a new size makes a new question, and is drawn in the next frame
+    as_neurons: bool
+    gradients: bool
+    picked: Pick | None
+    rooms: tuple[tuple[int, int], ...]  # so that a new size makes a new question, and is drawn in the next frame
 
-    def __call__(self, run: Run) -> Flow:
-        split, row = self.sample.within(run)
-        return flow_of(run, row, split)
+    def __call__(self, run: Run) -> Answer:
+        has_neurons = 0 < len(outline_of(run)) <= MOST_LAYERS and run.data.input_shape[0] <= MOST_UNITS
+        as_neurons = has_neurons and self.as_neurons
+        plane = plane_of(run) if has_plane(run) and (as_neurons or not has_neurons) else None
+        neurons = flow = None
+        if as_neurons and plane:
+            points = grid(plane.bounds, SIDE)
+        else:
+            split, row = self.sample.within(run)
+            flow = flow_of(run, row, split)
+            points = flow.inputs[None]
+        if as_neurons:
+            neurons = neurons_of(run, points, self.gradients or self.picked is not None)
+        return Answer(run, run.batch, has_neurons, neurons, flow, plane, self.gradients)
 
 
 class NetworkView(LiveView):
@@ -33,28 +69,38 @@ class NetworkView(LiveView):
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.workbench = workbench
-        self.picker, self.picture = SamplePicker(workbench), FlowPicture()
-        self.moment = Text(
-            look="muted",
-            hint="The sample goes through the weights as they are after this many updates, with dropout off.",
-        )
-        self.window = Text(look="muted", hint="The network is too deep to fit, so some of its layers are shown.")
+        self.workbench, self.picker = workbench, SamplePicker(workbench)
+        self.as_neurons, self.gradients = True, False
+        self.picked: Pick | None = None
+        self.moment = Text(look="muted", hint="The network as it is after this many updates, with dropout off.")
+        self.window = Text(look="muted", hint="The network is too deep to fit, so some of its cards are shown.")
         self.earlier, self.later = (
             Button(functools.partial(self._turn, way), label=label, hint=label, icon=icon, look="quiet bare")
             for way, label, icon in ((-1, "Earlier layers", "chevron_left"), (1, "Later layers", "chevron_right"))
         )
         self._pager = pn.Row(self.earlier, self.window, self.later, visible=False, margin=(0, 8))
-        self._flow: Flow | None = None
-        self._data = workbench.status.run.data
+        self._modes = self._switch(
+            "as_neurons",
+            (True, "Neurons", "Every neuron, and the edges between them."),
+            (False, "One sample", "One sample's numbers in each layer, before and after the activation."),
+        )
+        self._edges = self._switch(
+            "gradients",
+            (False, "Show weights", "Edges show the weights."),
+            (True, "Show gradients", "Edges show how fast the coming batch's loss grows with each weight."),
+        )
+        self._answer: Answer | None = None
+        self._inspection: object = None  # the last that this view opened
         self._first_layer = 0
+        self._pictures = pn.Row(sizing_mode="stretch_both", styles=SHRINK | {"gap": "8px"})
+        self._panes: dict[str, Any] = {}  # each picture is only built and sent once it is needed
+        tools = self._modes, self._edges, self.picker, pn.HSpacer(), self._pager, self.moment
         self.layout = pn.Column(
-            pn.Row(self.picker, pn.HSpacer(), self._pager, self.moment, sizing_mode="stretch_width", margin=(3, 0)),
-            pn.pane.Bokeh(self.picture.canvas.plot, sizing_mode="stretch_both", margin=0, styles=SHRINK),
+            pn.Row(*tools, sizing_mode="stretch_width", margin=(3, 0), styles={"overflow": "hidden"}),
+            self._pictures,
             sizing_mode="stretch_both",
             styles=SHRINK | {"padding": "0 8px 8px"},
         )
-        workbench.param.watch(lambda _: self._paint(), "dark")
         # So that the page arrives with batch 0 drawn. If this fails it fails again in the first frame, which says why.
         with contextlib.suppress(Exception):
             self.draw(self.query()(workbench.status.run))
@@ -62,25 +108,97 @@ class NetworkView(LiveView):
     def __panel__(self) -> pn.Column:
         return self.layout
 
+    @functools.cached_property
+    def picture(self) -> FlowPicture:
+        return self._added("picture", FlowPicture())
+
+    @functools.cached_property
+    def neurons(self) -> NeuronPicture:
+        picture = NeuronPicture()
+        picture.canvas.plot.on_event(Tap, self._tapped)
+        enlarge_on_hover(picture, self.boundary)
+        return self._added("neurons", picture)
+
+    @functools.cached_property
+    def boundary(self) -> Boundary:
+        boundary = Boundary(self.workbench)
+        boundary.layout.styles = SHRINK | {"flex": "0 0 37%", "order": "1"}
+        self._panes["boundary"] = boundary.layout
+        return boundary
+
     def query(self) -> Question:
-        return Question(self.picker.sample, self.picture.canvas.room)
+        if self.workbench.inspection is not self._inspection:  # it was closed, or another view has taken it
+            self.picked = None
+        rooms = tuple(getattr(self, name).canvas.room for name in ("picture", "neurons") if name in self._panes)
+        return Question(self.picker.sample, self.as_neurons, self.gradients, self.picked, rooms)
 
-    def draw(self, answer: Flow) -> None:
-        self._flow, self._data = answer, self.workbench.status.run.data
-        self.picker.draw(answer.split, answer.row)
+    def draw(self, answer: Answer) -> None:
+        if self._answer and answer.run.recipe is not self._answer.run.recipe:
+            self.picked, self._first_layer = None, 0
+        self._answer, neurons, flow = answer, answer.neurons, answer.flow
         self.moment.text = f"After batch {answer.batch:,}" if answer.batch else "Before the first batch"
-        self._paint()
+        self._modes.visible, self._edges.visible = answer.has_neurons, neurons is not None
+        self.picker.layout.visible = flow is not None
+        if flow:
+            self.picker.draw(flow.split, flow.row)
+        if answer.plane:
+            self.boundary.draw(answer.plane, answer.run.data)
+        if neurons:
+            self._draw_neurons(answer, neurons)
+        else:
+            self._draw_flow()
+        shown = {"neurons" if neurons else "picture", *["boundary"] * bool(answer.plane)}
+        for name, pane in self._panes.items():
+            pane.visible = name in shown
+        if any(pane not in self._pictures.objects for pane in self._panes.values()):
+            self._pictures.objects = list(self._panes.values())
 
-    def _paint(self) -> None:
-        if self._flow is None:
+    def _draw_neurons(self, answer: Answer, neurons: Neurons) -> None:
+        headings, workbench = headings_of(neurons, answer.run), self.workbench
+        self._pager.visible = False
+        self.neurons.draw(
+            neurons, headings, answer.run.data, answer.flow, workbench.dark, answer.shows_gradients, self.picked
+        )
+        if self.picked and workbench.inspection is self._inspection:
+            workbench.inspect(*inspected(self.picked, neurons, headings))
+            self._inspection = workbench.inspection
+
+    def _draw_flow(self) -> None:
+        if self._answer is None or self._answer.flow is None:
             return
-        self.picture.draw(self._flow, self._data, self.workbench.dark, self._first_layer)
-        layout, layers = self.picture.layout, len(self._flow.layers)
-        self._pager.visible = layout.count < layers
-        self.window.text = f"{layout.count} of {layers} layers"
-        self.earlier.disabled, self.later.disabled = layout.first == 0, layout.first + layout.count >= layers
+        self.picture.draw(self._answer.flow, self._answer.run.data, self.workbench.dark, self._first_layer)
+        layout, cards = self.picture.layout, self.picture.cards
+        self._pager.visible = layout.count < cards
+        self.window.text = f"{layout.count} of {cards} cards"
+        self.earlier.disabled, self.later.disabled = layout.first == 0, layout.first + layout.count >= cards
 
     def _turn(self, way: int) -> None:
         layout = self.picture.layout
         self._first_layer = max(layout.first + way * max(layout.count - 1, 1), 0)
-        self._paint()
+        self._draw_flow()
+
+    def _tapped(self, event: Any) -> None:
+        picked = self.neurons.at(event.x, -event.y)
+        if self.picked and picked in (None, self.picked):
+            picked = self.workbench.inspection = None
+        self.picked, self._inspection = picked, self.workbench.inspection
+
+    def _added(self, name: str, picture: Shown) -> Shown:
+        self._panes[name] = pn.pane.Bokeh(picture.canvas.plot, sizing_mode="stretch_both", margin=0, styles=SHRINK)
+        return picture
+
+    def _switch(self, setting: str, *options: tuple[bool, str, str]) -> pn.Row:
+        """Two buttons, of which one is pressed."""
+
+        def choose(chosen: bool) -> None:
+            setattr(self, setting, chosen)
+            for button, (value, _, _) in zip(buttons, options, strict=True):
+                button.pressed = value == chosen
+
+        buttons = [
+            Button(functools.partial(choose, value), label=label, hint=hint, look="quiet")
+            for value, label, hint in options
+        ]
+        choose(getattr(self, setting))
+        rule = {"padding-right": "6px", "border-right": "1px solid var(--mui-palette-divider)"}
+        return pn.Row(*buttons, margin=(0, 6, 0, 0), styles=rule)

@@ -6,10 +6,12 @@ import functools
 import random
 from dataclasses import dataclass
 
+import numpy as np
 import panel as pn
 
 from gradiator import Run
 from gradiator.data.dataset import Split
+from gradiator.graph import INT, Array
 from gradiator_app.forms import Field, Form
 from gradiator_app.widgets import Button, Menu
 from gradiator_app.workbench import Workbench
@@ -28,6 +30,13 @@ class Sample:
             return "train", int(run.next_rows()[0])
         split = self.split if run.data.size(self.split) else "train"
         return split, self.row % run.data.size(split)
+
+
+def in_turns(classes: Array) -> Array:
+    """All the rows, with the classes evenly mixed, since data often comes sorted by class."""
+    _, which, counts = np.unique(classes, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.argsort(which, kind="stable")) - (np.cumsum(counts) - counts)[which]
+    return np.argsort(ranks / counts[which], kind="stable")
 
 
 class SamplePicker(pn.viewable.Viewer):
@@ -88,10 +97,22 @@ class SamplePicker(pn.viewable.Viewer):
         self._pin("validation" if split == "validation" else "train", 0)
 
     def _move(self, by: int) -> None:
-        self._pin(self._split, self._row + by)
+        order = in_turns(self._classes())
+        self._pin(self._split, int(order[(np.argmax(order == self._row) + by) % len(order)]))
 
     def _jump(self) -> None:
-        self._move(random.randrange(1, max(self._size(), 2)))
+        classes = self._classes()
+        if others := np.flatnonzero(classes != classes[self._row % len(classes)]).tolist():
+            self._pin(self._split, random.choice(others))
+        else:
+            self._move(random.randrange(1, max(self._size(), 2)))
+
+    def _classes(self) -> Array:
+        """Each row's class. Data without classes counts as one."""
+        labels = self.workbench.status.run.data.columns(self._split).get("labels")
+        return (
+            labels if labels is not None and labels.ndim == 1 and labels.dtype == INT else np.zeros(self._size(), INT)
+        )
 
     def _type_row(self, _: str, typed: object) -> None:
         row = min(max(int(typed), 0), self._size() - 1) if isinstance(typed, int | float) else self._row

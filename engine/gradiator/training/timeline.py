@@ -43,6 +43,7 @@ class Timeline:
         empty = {name: np.empty(0, FLOAT) for name in terms}
         self.history = History({**empty, "lr": np.empty(0), "seconds": np.empty(0, FLOAT)})
         self.validation = History({"batch": np.empty(0, INT), **empty})
+        self.health = History({"batch": np.empty(0, INT)})  # each layer's figures, at batches that a Trainer sampled
         self.edits: tuple[Edit, ...] = ()
         self.snapshots = [origin]  # by batch
         self._batches = [0]
@@ -123,6 +124,7 @@ class Timeline:
         branch = Timeline(self.origin, (), self.budget)
         branch.history = self.history.prefix(batch)
         branch.validation = self.validation.prefix(int(np.searchsorted(self.validation["batch"], batch, "right")))
+        branch.health = self.health.prefix(int(np.searchsorted(self.health["batch"], batch)))
         branch.edits = tuple(edit for edit in self.edits if edit.batch <= batch)
         kept = bisect.bisect_right(self._batches, batch)
         branch.snapshots, branch._batches = self.snapshots[:kept], self._batches[:kept]

@@ -20,7 +20,6 @@ from gradiator.training.views.receptive import Field, fields_of
 from gradiator.val import Val
 
 
-
 @dataclass(frozen=True, eq=False)
 class LayerFlow:
     """A layer's output. If an activation follows, `values` is Z and `activated` is A."""
