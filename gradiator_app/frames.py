@@ -24,6 +24,7 @@ class Pulse(Control):
     """Counts the frames sent, and hears from the browser which of them it has painted."""
 
     frame = param.Integer(default=0)
+    secret = param.String(doc="Goes into the address, so that a reload comes back to the same runs.")
     painted = -MOST_UNPAINTED  # nothing is sent until the page is up
 
     _esm = static("pulse.js")
@@ -36,9 +37,8 @@ class Pulse(Control):
 class FrameLoop:
     def __init__(self, workbench: Workbench, visible: Callable[[], Sequence[Slot]]) -> None:
         self.workbench, self.visible = workbench, visible
-        self.pulse = Pulse()
+        self.pulse = Pulse(secret=workbench.desk.secret)
         self._next_frame = 0.0
-        self._was_connected = False
 
     def attach(self, document: Document) -> None:
         """Run for as long as the browser tab lives."""
@@ -71,10 +71,8 @@ class FrameLoop:
         self.pulse.frame += 1
 
     def _tick_if_watched(self, document: Document) -> None:
-        # Bokeh destroys a session many seconds after its tab closes, and training should not wait for that.
-        connected = document.session_context.session.connection_count > 0  # type: ignore[union-attr]
-        if self._was_connected and not connected:
-            self.workbench.trainer.pause()
-        self._was_connected = connected
-        if connected and pn.state.loaded:  # until the page has loaded, Panel drops whatever is changed in a hold
-            self.tick()
+        # Bokeh destroys a session many seconds after its tab closes.
+        if document.session_context.session.connection_count > 0:  # type: ignore[union-attr]
+            self.workbench.desk.last_watched = time.monotonic()
+            if pn.state.loaded:  # until then, Panel drops whatever is changed in a hold
+                self.tick()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import signal
 import socket
 import webbrowser
 
@@ -21,8 +22,9 @@ def serve(port: int | None = None, open_browser: bool = True) -> None:
     print(f"Gradiator is at {url} (Ctrl-C stops it)", flush=True)
     if open_browser:
         webbrowser.open(url)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` saves the runs too
     with contextlib.suppress(KeyboardInterrupt):
-        first_workbench().close()  # loads the data and opens the device while the browser starts
+        first_workbench().desk.rest()  # loads the data and opens the device while the browser starts
         server.io_loop.start()
 
 

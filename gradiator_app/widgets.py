@@ -86,6 +86,8 @@ class Choice(Control):
 
 
 class Menu(Choice):
+    groups = param.Dict({}, doc="The heading that an option stands under, by its value.")
+
     _esm = static("menu.js")
 
 

@@ -10,11 +10,14 @@ from typing import Any, NamedTuple, TypeVar
 import param
 
 from gradiator import Experiment, Run, Trainer
+from gradiator.training.files.autosave import Recent
 from gradiator.training.trainer import Status
 from gradiator_app.background import starter
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.desk import Desk
-from gradiator_app.runs.listed import ListedRun, Overlay
+from gradiator_app.runs.listed import ListedRun, Overlay, trainer_for
+
+__all__ = ["Inspection", "Workbench", "number", "trainer_for"]
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +47,7 @@ class Workbench(param.Parameterized):
     filled: param.Parameter[object] = param.Parameter(doc="The view that fills the window, if any.")
     problem = param.String(doc="A failure that the page shows until it is dismissed.")
     note = param.String(doc="News that is no failure, also shown until it is dismissed.")
+    offer: param.Parameter[Recent | None] = param.Parameter(doc="An autosaved run that the page offers to continue.")
     inspection: param.Parameter[Inspection | None] = param.Parameter(
         doc="What the inspector shows, or None while it is closed."
     )
@@ -63,12 +67,7 @@ class Workbench(param.Parameterized):
         own, old = experiment.clone(), self.experiment
         # The speed on the slider survives an edit, unless the new experiment asks for another than the old did.
         speed = self.speed if old and old.speed == own.speed else own.speed
-
-        def begin() -> ListedRun:
-            trainer = trainer_for(own, speed=speed)
-            return ListedRun(trainer.run, trainer)
-
-        self.switch(begin)
+        self.switch(lambda: ListedRun.started(own, speed=speed))
 
     def switch(self, prepare: Callable[[], ListedRun]) -> None:
         """Make current the run that `prepare` gets ready in the background, as in `switch(listed.ready)`."""
@@ -173,12 +172,6 @@ class Workbench(param.Parameterized):
     def _cancel_start(self) -> None:
         if self._next is not None:
             self._next.cancel()
-
-
-def trainer_for(experiment: Experiment, **options: Any) -> Trainer:
-    run = experiment.start()
-    run.record_validation()  # so that the curves begin with the untrained network's scores
-    return experiment.trainer(run, autosave=True, **options)
 
 
 def number(value: float) -> str:

@@ -7,10 +7,23 @@ export function render({ model, view }) {
   model.on("frame", acknowledge)
   acknowledge()
 
+  const address = new URL(location)
+  address.searchParams.delete("experiment")
+  address.searchParams.set("run", model.secret)
+  history.replaceState(null, "", address)
+
   // The server cannot report its own absence.
   const lost = Object.assign(document.createElement("div"), { className: "lost", role: "alert", hidden: true })
-  lost.textContent = "The connection to Gradiator was lost. Check that it is still running, then reload this page."
-  view.model.document.on_event("connection_lost", () => (lost.hidden = false))
+  lost.textContent = "The connection to Gradiator was lost. Your runs are saved, and this page comes back to them as soon as it answers again."
+  const reloadOnceBack = () => setTimeout(async () => {
+    if (lost.hidden) return
+    const answer = await fetch("static/js/bokeh.min.js", { method: "HEAD", cache: "no-store" }).catch(() => null)
+    answer?.ok ? location.reload() : reloadOnceBack()
+  }, 3000)
+  view.model.document.on_event("connection_lost", () => {
+    if (lost.hidden) reloadOnceBack()
+    lost.hidden = false
+  })
   view.model.document.on_event("client_reconnected", () => {
     lost.hidden = true
     acknowledge()

@@ -47,6 +47,10 @@ class Desk:
     def find(self, key: object) -> ListedRun | None:
         return next((listed for listed in self.runs if listed.key == key), None)
 
+    def unsaved(self) -> list[Trainer]:
+        """The trainers whose last autosave failed."""
+        return [each.trainer for each in self.runs if each.trainer and each.trainer.status.save_error]
+
     def changed(self) -> None:
         with self._lock:
             self.revision += 1

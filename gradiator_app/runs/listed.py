@@ -7,9 +7,10 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from gradiator import Run, Trainer
-from gradiator.training.files.reading import Mark, SavedRun
+from gradiator import Experiment, Run, Trainer
+from gradiator.training.files.reading import Mark, SavedRun, open_runs
 from gradiator.training.history import History
 from gradiator.training.timeline import Edit
 from gradiator_app.runs.colours import RUN_COLOURS
@@ -43,6 +44,15 @@ class ListedRun:
     opened_as: str = ""  # the name of the uploaded file
     key: str = field(default_factory=lambda: secrets.token_hex(6))  # what the browser calls it
 
+    @classmethod
+    def started(cls, experiment: Experiment, **options: Any) -> ListedRun:
+        trainer = trainer_for(experiment, **options)
+        return cls(trainer.run, trainer)
+
+    @classmethod
+    def autosaved(cls, path: Path, saves_to_file: bool) -> ListedRun:
+        return cls(open_runs(path).runs[0], file=path, saves_to_file=saves_to_file).ready()
+
     @property
     def name(self) -> str:
         return self.source.name
@@ -74,6 +84,12 @@ class ListedRun:
         if self.trainer is None:
             self.trainer = _trainer_as_planned(self.resumed())
         return self
+
+
+def trainer_for(experiment: Experiment, **options: Any) -> Trainer:
+    run = experiment.start()
+    run.record_validation()  # so that the curves begin with the untrained network's scores
+    return experiment.trainer(run, autosave=True, **options)
 
 
 def note_plan(run: Run, trainer: Trainer) -> None:

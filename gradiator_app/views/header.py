@@ -1,13 +1,15 @@
-"""The top line: which experiment this is, and where it runs."""
+"""The top line: which experiment and run this is, where it runs, and the buttons for files."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 import panel as pn
 
 from gradiator import Experiment
 from gradiator_app import theme
+from gradiator_app.views.files import FileButtons
 from gradiator_app.widgets import Menu, Text
 from gradiator_app.workbench import Workbench
 
@@ -20,21 +22,25 @@ def presets() -> dict[str, Experiment]:
 
 
 class Header(pn.viewable.Viewer):
-    def __init__(self, workbench: Workbench) -> None:
+    def __init__(self, workbench: Workbench, show_compare: Callable[[], object]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
-        self._menu = Menu(self._pick, label="Experiment", hint="Start a new run of another experiment.")
+        groups = {name: group for group, names in Experiment.groups().items() for name in names}
+        self._menu = Menu(self._pick, label="Experiment", hint="Start a new run of another experiment.", groups=groups)
+        self._run = Text(look="run-name")
         self._description = Text(look="muted", sizing_mode="stretch_width", styles=theme.SHRINK)
         self._device = Text(look="badge device muted")
         self.layout = pn.Row(
             Text(text="Gradiator", look="brand"),
             self._menu,
+            self._run,
             self._description,
             self._device,
+            FileButtons(workbench, show_compare),
             sizing_mode="stretch_width",
             styles={"gap": "14px", "min-width": "0", "padding": "0 8px"},
         )
-        workbench.param.watch(self._draw, ["trainer", "experiment", "starting"])
+        workbench.param.watch(self._draw, ["trainer", "experiment", "starting", "revision", "colour"])
         self._draw()
 
     def __panel__(self) -> pn.Row:
@@ -51,10 +57,14 @@ class Header(pn.viewable.Viewer):
         settings = experiment.to_dict() if experiment else None
         name = next((name for name, preset in presets().items() if preset.to_dict() == settings), OWN)
         options = [[name, preset.title] for name, preset in presets().items()]
-        edited = any(title == run.name for _, title in options)
+        title = experiment.title if experiment else run.name
+        edited = any(each == title for _, each in options)
         if name == OWN:
-            options.append([OWN, f"{run.name} (edited)" if edited else run.name])
+            options.append([OWN, f"{title} (edited)" if edited else title])
         self._menu.param.update(options=options, value=name)
+        current, mark = self.workbench.desk.current.name, {"border-left": f"6px solid {self.workbench.colour}"}
+        self._run.param.update(text=current, hint=f"The current run: {current}", styles=mark)
+        self._run.visible = current != title or len(self.workbench.desk.runs) > 1
         # A preset's description may be untrue of an edited copy.
         description = experiment.description if experiment and not (name == OWN and edited) else ""
         self._description.param.update(text=description, hint=description)

@@ -1,4 +1,4 @@
-"""What the page has to say: a failure, why the run paused by itself, or how it ended."""
+"""What the page has to say: a failure, why the run paused by itself, news of a saved run, or how the run ended."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import panel as pn
 from gradiator.training.batches import batches_in
 from gradiator_app import series, theme
 from gradiator_app.views.chart import written
+from gradiator_app.views.files import continue_recent
 from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench
 
@@ -21,12 +22,14 @@ class Notices(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
-        self._problem, self._message, self._summary = (
+        self._problem, self._message, self._note, self._summary = (
             Text(role=role, look=f"wrap notice {look}", sizing_mode="stretch_width", styles=theme.SHRINK)
-            for role, look in (("alert", "bad"), ("alert", ""), ("status", ""))
+            for role, look in (("alert", "bad"), ("alert", ""), ("status", ""), ("status", ""))
         )
         self._more = Menu(lambda _: None, label="How far to extend", look="quiet")
         dismiss = Button(lambda: workbench.param.update(problem=""), label="Dismiss", look="quiet")
+        understood = Button(lambda: workbench.param.update(note="", offer=None), label="Close", look="quiet")
+        self._continue = Button(self._take_offer, label="Continue", icon="history", look="quiet accent")
         details = Button(self._show_details, label="Summary", icon="list", hint="Show every score.", look="quiet")
         extend = Button(
             self._extend, label="Extend", icon="play_arrow", hint="Train on from here.", look="quiet accent"
@@ -34,10 +37,13 @@ class Notices(pn.viewable.Viewer):
         self._rows = {
             self._problem: _banner("error", self._problem, dismiss),
             self._message: _banner("warning", self._message),
+            self._note: _banner("primary", self._note, self._continue, understood),
             self._summary: _banner("primary", self._summary, details, extend, self._more),
         }
         self.layout = pn.Column(*self._rows.values(), sizing_mode="stretch_width")
-        workbench.param.watch(self._draw, ["status", "problem"])
+        workbench.param.watch(self._draw, ["status", "problem", "note", "offer", "revision"])
+        workbench.param.watch(self._warn_of_fingerprint, "trainer")
+        self._warn_of_fingerprint()
         self._draw()
 
     def __panel__(self) -> pn.Column:
@@ -48,6 +54,14 @@ class Notices(pn.viewable.Viewer):
         message = status.message
         if status.state == "failed":
             message = f"The run failed at batch {status.batch}. {message.rstrip('.')}. Reset starts it again."
+        desk = self.workbench.desk
+        if failure := next((each.status.save_error for each in desk.unsaved()), desk.save_error):
+            message = f"{message}\nAutosave failed, so use Save to keep your work. {failure}".strip()
+        offer = self.workbench.offer if len(desk.runs) == 1 and desk.current.is_untouched else None
+        self._continue.visible = offer is not None and not self.workbench.note
+        note = self.workbench.note or (
+            f"Your last run, “{offer.name}”, is saved at batch {offer.batch:,}." if offer else ""
+        )
         summary = _sentence(status.state, status.summary) if status.summary else ""
         if summary and summary != self._summary.text:
             options = [[str(count), f"by {_counted(count, 'epoch', 'epochs')}"] for count in MORE_EPOCHS]
@@ -55,9 +69,30 @@ class Notices(pn.viewable.Viewer):
             if status.end and status.end > status.batch:
                 options.insert(0, [PLANNED, f"to batch {status.end:,}"])
             self._more.param.update(options=options, value=options[0][0])
-        for (text, row), said in zip(self._rows.items(), (self.workbench.problem, message, summary), strict=True):
+        words = (self.workbench.problem, message, note, summary)
+        for (text, row), said in zip(self._rows.items(), words, strict=True):
             text.text, row.visible = said, bool(said)
         self.layout.visible = any(row.visible for row in self._rows.values())
+
+    def _take_offer(self) -> None:
+        if offer := self.workbench.offer:
+            self.workbench.offer = None
+            continue_recent(self.workbench, offer)
+
+    def _warn_of_fingerprint(self, *change: object) -> None:
+        run = self.workbench.status.run
+        if run.timeline.exact_from:
+            then = run.timeline.written_by[0] if run.timeline.written_by else {}
+            changes = [
+                f"{name} {then[name]}, now {now}" for name, now in run.fingerprint.items() if then.get(name, now) != now
+            ]
+            which = f" ({'; '.join(changes)})" if changes else ""
+            self.workbench.note = (
+                f"This run was recorded with another set-up{which}, so a replay of its first "
+                f"{run.timeline.exact_from:,} batches may differ. Its record stands: playing on from among them makes a fork."
+            )
+        elif change:
+            self.workbench.note = ""
 
     def _extend(self) -> None:
         status, trainer = self.workbench.status, self.workbench.trainer

@@ -23,6 +23,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from gradiator import Experiment, Trainer
 from gradiator_app import server as serving
 from gradiator_app import session
+from gradiator_app.runs.registry import registry
 from gradiator_app.workbench import Workbench, trainer_for
 
 PATIENCE = 30  # seconds; only a failing test waits this long
@@ -109,6 +110,7 @@ def visit(browser):
     seen = list(faults)
     for context in contexts:
         context.close()
+    registry.close()  # or a run that was left playing would slow the next tests down
     assert not seen
 
 

@@ -1,0 +1,114 @@
+"""Every desk in this process, by the secret in its address. It pauses and releases those that nobody watches."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gradiator.training.files import autosave
+from gradiator.training.files.archive import FileError
+from gradiator_app.runs import stored
+from gradiator_app.runs.desk import Desk
+
+PAUSE_AFTER_SECONDS = 60
+RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, if nothing was done at the desk
+ROUND_SECONDS = 1.0
+EXIT_SECONDS = 1.5
+
+log = logging.getLogger(__name__)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._desks: dict[str, Desk] = {}
+        self._written: dict[str, Mapping[str, Any] | None] = {}  # each desk's index, as it is on the disk
+        self._lock = threading.RLock()
+
+    def keep(self, desk: Desk) -> None:
+        with self._lock:
+            self._desks[desk.secret], desk.last_watched = desk, time.monotonic()
+
+    def find(self, secret: str) -> tuple[Desk, list[str]] | None:
+        """The live desk, or else the saved one, with what could not be brought back of it."""
+        with self._lock:
+            found = (self._desks[secret], []) if secret in self._desks else stored.restore(secret, self.holders())
+            if found:
+                self.keep(found[0])
+            return found
+
+    def holders(self) -> dict[Path, Desk]:
+        """The desk that writes each autosave. No second one may, or they would overwrite each other."""
+        desks = list(self._desks.values())
+        return {path: desk for desk in desks for listed in desk.runs if (path := listed.autosave_path)}
+
+    def look_after(self, now: float) -> None:
+        for desk in list(self._desks.values()):
+            unwatched, is_running = now - desk.last_watched, desk.trainer.state == "running"
+            self._write(desk)
+            if is_running and unwatched > PAUSE_AFTER_SECONDS and not desk.keeps_training:
+                desk.paused_unwatched = True
+                desk.rest()
+            patience = RELEASE_AFTER_SECONDS if self._written.get(desk.secret) else PAUSE_AFTER_SECONDS
+            if not is_running and unwatched > patience:
+                self._release(desk)
+
+    def close(self) -> None:
+        """Pause and save everything, and let go of it."""
+        desks, deadline = list(self._desks.values()), time.monotonic() + EXIT_SECONDS
+        for desk in desks:
+            desk.rest()
+        for desk in desks:
+            desk.trainer.wait(max(deadline - time.monotonic(), 0))
+            self._write(desk)
+        autosave.flush()
+        with self._lock:
+            self._desks, self._written = {}, {}
+
+    def start(self) -> None:
+        """Look after the desks from now on, and save them when the program ends."""
+        threading.Thread(target=self._serve, name="gradiator-registry", daemon=True).start()
+        atexit.register(self.close)
+
+    def _serve(self) -> None:
+        while True:
+            time.sleep(ROUND_SECONDS)
+            try:
+                self.look_after(time.monotonic())
+            except Exception:  # the thread must live on for the other desks
+                log.exception("Could not look after the unwatched runs")
+
+    def _write(self, desk: Desk) -> None:
+        with self._lock:
+            index, problem = stored.index_of(desk), ""
+            try:
+                if index and index != self._written.get(desk.secret):
+                    stored.write(desk, index)
+                    self._written[desk.secret] = index
+            except FileError as error:
+                problem = str(error)
+        if problem != desk.save_error:
+            desk.save_error = problem
+            desk.changed()
+
+    def _release(self, desk: Desk) -> None:
+        last_watched = desk.last_watched
+        desk.rest()
+        if not (desk.trainer.wait(ROUND_SECONDS) and autosave.flush(ROUND_SECONDS)):
+            return
+        if unsaved := desk.unsaved():  # then memory holds the only copy
+            for trainer in unsaved:
+                trainer.save()
+            return
+        with self._lock:
+            if desk.last_watched == last_watched and not desk.save_error:
+                self._desks.pop(desk.secret, None)
+                self._written.pop(desk.secret, None)
+
+
+registry = Registry()
+registry.start()

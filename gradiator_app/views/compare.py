@@ -1,0 +1,151 @@
+"""The Compare tab: every run on the desk, with its results and the settings that set it apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import param
+
+from gradiator import Run
+from gradiator_app import series, theme
+from gradiator_app.runs import comparison
+from gradiator_app.runs.colours import RUN_COLOURS
+from gradiator_app.runs.comparison import BATCHES, TIME, VALIDATION
+from gradiator_app.runs.listed import LONGEST_NAME, ListedRun, printable
+from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS
+from gradiator_app.views.base import LiveView
+from gradiator_app.views.chart import written
+from gradiator_app.widgets import Control, static
+from gradiator_app.workbench import Workbench
+
+
+class RunTable(Control):
+    """Sends {do, keys, value}. The current run's results are apart, so that a frame need not send every row."""
+
+    table = param.Dict({})
+    live = param.Dict({})
+
+    _esm = static("dom.js") + static("compare.js")
+    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css")]
+
+    def __init__(self, on_action: Callable[[Any], object], **params: Any) -> None:
+        super().__init__(**params)
+        self._on_action = on_action
+
+    def receive(self, data: Any) -> None:
+        self._on_action(data)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Compare reads only records, which need no turn on the device. This has it drawn when the list changes."""
+
+    revision: int
+    validations: int
+
+    def __call__(self, run: Run) -> None:
+        return None
+
+
+class CompareView(LiveView):
+    title = "Compare"
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.workbench, self.desk = workbench, workbench.desk
+        self.table = RunTable(self.act, align="start", sizing_mode="stretch_both", styles=theme.SHRINK)
+        self._drawn: object = None
+
+    def __panel__(self) -> RunTable:
+        return self.table
+
+    def query(self) -> Listing:
+        return Listing(self.workbench.revision, self.workbench.status.validation.rows)
+
+    def draw(self, answer: None) -> None:
+        current = self.desk.current
+        self.table.live = live = _cells(current)
+        shown = (self.desk.revision, current.source.edits, list(live), self.workbench.dark)
+        if shown != self._drawn:
+            self._drawn, self.table.table = shown, self._whole_table()
+
+    def act(self, message: Any) -> None:
+        desk, action, value = self.desk, message["do"], message.get("value")
+        runs = [listed for key in message.get("keys", []) if (listed := desk.find(key))]
+        if action == "show":
+            desk.show(runs, bool(value))
+        elif action == "keep training":
+            desk.keeps_training = bool(value)
+        for listed in runs:
+            if action == "select":
+                self.workbench.switch(listed.ready)
+            elif action == "rename" and (name := printable(value, LONGEST_NAME)):
+                desk.rename(listed, name)
+            elif action == "colour" and value in range(len(RUN_COLOURS)):
+                listed.colour = int(value)
+            elif action == "details":
+                self._show_details(listed)
+            elif action == "delete":
+                desk.delete(listed)
+        desk.changed()  # also puts back an input whose change was refused
+
+    def _whole_table(self) -> dict[str, Any]:
+        runs, dark = self.desk.runs, self.workbench.dark
+        settings, results = [comparison.settings(each.source) for each in runs], [_cells(each) for each in runs]
+        scores = sorted(dict.fromkeys(name for each in results for name in each), key=_place)
+        differing = comparison.differing(settings)
+        rows = [
+            {
+                **{name: getattr(listed, name) for name in ("key", "name", "author", "colour", "hidden")},
+                "notes": listed.notes[:300],
+                "current": listed is self.desk.current,
+                "results": cells,
+                "settings": [own.get(name, "–") for name in differing],
+            }
+            for listed, own, cells in zip(runs, settings, results, strict=True)
+        ]
+        return {
+            "revision": self.desk.revision,
+            "rows": rows,
+            "results": [[name, *_heading(name)] for name in scores[: comparison.MOST_COLUMNS]],
+            "settings": [name.capitalize() for name in differing],
+            "colours": [[colour.name, colour.on(dark)] for colour in RUN_COLOURS],
+            "keepsTraining": self.desk.keeps_training,
+            "pauseAfter": PAUSE_AFTER_SECONDS,
+        }
+
+    def _show_details(self, listed: ListedRun) -> None:
+        origin = {"Author": listed.author, "File": listed.opened_as, "Notes": listed.notes}
+        scores = {_heading(name)[0]: text for name, (text, _) in _cells(listed).items()}
+        settings = {name.capitalize(): value for name, value in comparison.settings(listed.source).items()}
+        self.workbench.inspect(listed.name, {name: text for name, text in origin.items() if text} | scores | settings)
+
+
+def _cells(listed: ListedRun) -> dict[str, tuple[str, float]]:
+    """Each result as it is written, and as it is sorted."""
+    return {name: (_written(name, score), score) for name, score in comparison.results(listed.source).items()}
+
+
+def _written(name: str, score: float) -> str:
+    if name in (BATCHES, TIME):
+        return f"{score:,}" if name == BATCHES else f"{score:,.1f} s"
+    return written(name.removeprefix(VALIDATION), score)
+
+
+def _place(name: str) -> tuple[bool, bool, bool]:
+    return name != BATCHES, name == TIME, not name.startswith(VALIDATION)
+
+
+def _heading(name: str) -> tuple[str, str]:
+    """A column's title, and its explanation."""
+    if name == BATCHES:
+        return "Batches", "How many batches are recorded."
+    if name == TIME:
+        return "Time", "How long the device spent training."
+    term = name.removeprefix(VALIDATION)
+    title = series.meaning(term).title.lower() if term in series.MEANINGS else term
+    if term != name:
+        return f"Validation {title}", "At the last validation."
+    return f"Training {title}", f"The mean of the last {comparison.LAST_BATCHES} batches."

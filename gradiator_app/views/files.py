@@ -1,0 +1,149 @@
+"""The header's Share, Save and Open buttons, and their dialogs."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from gradiator.training.files import autosave
+from gradiator.training.files.archive import SUFFIX, FileError
+from gradiator.training.files.writing import save_runs
+from gradiator_app import links
+from gradiator_app.background import reader, starter
+from gradiator_app.runs.listed import LONGEST_NAME, LONGEST_NOTES, ListedRun, note_plan, printable
+from gradiator_app.runs.registry import registry
+from gradiator_app.runs.uploads import Upload
+from gradiator_app.widgets import Control, static
+from gradiator_app.workbench import Workbench
+
+
+class FileButtons(Control):
+    """The browser sends {do, ...} and is answered with {do, ...}; see files.js."""
+
+    _esm = static("dom.js") + static("files.js")
+    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css")]
+
+    def __init__(self, workbench: Workbench, show_compare: Callable[[], object]) -> None:
+        super().__init__()
+        self._workbench, self._show_compare = workbench, show_compare
+        self._recent: list[autosave.Recent] = []  # the browser picks one by its place, and never names a path
+        self._upload: Upload | None = None
+        self._opened: list[ListedRun] = []
+        self._refusals: list[str] = []
+
+    def receive(self, data: Any) -> None:
+        actions: dict[str, Callable[..., None]] = {
+            "share": self._offer_link,
+            "choose runs": self._offer_runs,
+            "save": self._save,
+            "choose recent": self._offer_recent,
+            "continue": self._continue,
+            "chunk": self._take_chunk,
+            "sent": self._finish_opening,
+        }
+        actions[data.pop("do")](**data)
+
+    def _answer(self, action: str, **content: Any) -> None:
+        self._send_msg({"do": action, **content})
+
+    def _offer_link(self) -> None:
+        if experiment := self._workbench.experiment:
+            self._answer("share", link=links.to_link(experiment), edited=bool(self._workbench.status.run.edits))
+        else:
+            self._workbench.report("This run was built in Python, so a link cannot describe it. Save it as a file.")
+
+    # Saving
+
+    def _offer_runs(self) -> None:
+        desk = self._workbench.desk
+        runs = [
+            {"key": each.key, "name": each.name, "batches": each.source.tip, "current": each is desk.current}
+            for each in desk.runs
+        ]
+        self._answer("choose runs", runs=runs, longest={"author": LONGEST_NAME, "notes": LONGEST_NOTES})
+
+    def _save(self, keys: Sequence[str], author: str, notes: str) -> None:
+        chosen = [listed for listed in self._workbench.desk.runs if listed.key in keys]
+        author, notes = printable(author, LONGEST_NAME), notes[:LONGEST_NOTES]
+
+        def pack() -> dict[str, str]:
+            for listed in chosen:
+                if listed.trainer:
+                    note_plan(listed.resumed(), listed.trainer)
+            file = io.BytesIO()
+            save_runs(file, [listed.resumed() for listed in chosen], author=author, notes=notes)
+            title = chosen[0].name if len(chosen) == 1 else f"{len(chosen)} runs"
+            name = re.sub(r"\W+", "-", f"{author} {title}").strip("-")[:80] or "run"
+            return {"name": name + SUFFIX, "content": base64.b64encode(file.getbuffer()).decode()}
+
+        self._workbench.when_done(starter.submit(pack), lambda file: self._answer("download", **file))
+
+    # Opening
+
+    def _offer_recent(self) -> None:
+        def offer(recent: list[autosave.Recent]) -> None:
+            self._recent, holders = recent, registry.holders()
+            elsewhere = {path: desk.secret for path, desk in holders.items() if desk is not self._workbench.desk}
+            runs = [
+                {
+                    "name": each.name,
+                    "batch": each.batch,
+                    "age": time.time() - each.saved,
+                    "at": elsewhere.get(each.path),
+                }
+                for each in recent
+            ]
+            self._answer("choose recent", runs=runs)
+
+        self._workbench.when_done(reader.submit(autosave.recent_runs), offer)
+
+    def _continue(self, place: int) -> None:
+        continue_recent(self._workbench, self._recent[place])
+
+    def _take_chunk(self, name: str, size: int, start: int, content: str) -> None:
+        """The browser waits for each answer, so the server holds one file of its at a time."""
+        try:
+            if start == 0 or self._upload is None:
+                self._upload = Upload(name, size)
+            self._upload.add(base64.b64decode(content))
+        except FileError as error:
+            self._upload = None
+            return self._file_done(str(error))
+        if self._upload.received < self._upload.size:
+            return self._answer("more")
+        upload, desk, self._upload = self._upload, self._workbench.desk, None
+
+        def read() -> list[ListedRun] | str:
+            try:
+                return upload.open_on(desk)
+            except Exception as error:  # whatever is wrong with one file, the others must still open
+                return str(error) if isinstance(error, FileError) else f"{upload.name} could not be opened: {error!r}"
+
+        return self._workbench.when_done(reader.submit(read), self._file_done)
+
+    def _file_done(self, runs_or_refusal: list[ListedRun] | str) -> None:
+        if isinstance(runs_or_refusal, str):
+            self._refusals.append(runs_or_refusal)
+        else:
+            self._opened += runs_or_refusal
+        self._answer("next file")
+
+    def _finish_opening(self, unreadable: Sequence[str] = ()) -> None:
+        opened, refusals, self._opened, self._refusals = self._opened, self._refusals, [], []
+        refusals += [f"The browser could not read {printable(name, LONGEST_NAME)}." for name in unreadable]
+        if len(opened) == 1 and not refusals:
+            self._workbench.switch(opened[0].ready)
+        self._workbench.problem = "\n".join(refusals)
+        if opened:
+            self._show_compare()
+
+
+def continue_recent(workbench: Workbench, recent: autosave.Recent) -> None:
+    """Make an autosaved run current. It goes on in its own file, unless another desk has taken that since."""
+    listed = next((each for each in workbench.desk.runs if each.autosave_path == recent.path), None)
+    is_free = recent.path not in registry.holders()
+    workbench.switch(listed.ready if listed else lambda: ListedRun.autosaved(recent.path, is_free))

@@ -1,0 +1,110 @@
+// The Share, Save and Open buttons. views/files.py answers each message.
+const CHUNK_BYTES = 2 ** 20
+
+const toBase64 = (blob) => new Promise((resolve, reject) => {
+  const reader = new FileReader()
+  reader.onload = () => resolve(blob.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "")
+  reader.onerror = reject
+  reader.readAsDataURL(blob)
+})
+
+function ago(seconds) {
+  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, length]) => seconds >= length) ?? []
+  return unit ? new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit) : "just now"
+}
+
+export function render({ model }) {
+  const send = (action, content) => model.send_msg({ do: action, ...content })
+  const button = (icon, label, action, title) => iconButton(icon, label, () => send(action), { title, className: "quiet" })
+  const open = button("folder_open", "Open", "choose recent", "Open run files, or continue a recent run.")
+  const bar = element("div", { className: "file-buttons" },
+    button("link", "Share", "share", "Get a link to this experiment's settings and seed."),
+    button("save", "Save", "choose runs", "Download this run, or hand in several."),
+    open)
+  const explanation = (text) => element("p", { className: "muted" }, text)
+  const primary = (icon, label, onclick, properties) => iconButton(icon, label, onclick, { className: "primary", ...properties })
+  const written = { author: "", notes: "" } // kept for the next time
+  let answered = () => {}
+
+  function share({ link, edited }) {
+    const value = `${location.origin}${location.pathname}?experiment=${link}`
+    const box = element("input", { value, readOnly: true, ariaLabel: "Link", onfocus: () => box.select() })
+    const copy = primary("content_copy", "Copy", async () => {
+      await navigator.clipboard.writeText(value)
+      copy.lastChild.textContent = "Copied"
+    }, { hidden: !navigator.clipboard })
+    showDialog(bar, "Share this experiment", [
+      explanation("The link starts a new run with these settings and this seed. It gives no access to your runs."),
+      edited && explanation("It leaves out the edits made during this run. To pass those on, save a file."),
+      box,
+    ], [copy])
+  }
+
+  function chooseRuns({ runs, longest }) {
+    const chosen = () => runs.filter((_, place) => boxes[place].checked).map((run) => run.key)
+    const download = primary("download", "Download", null, { type: "submit", autofocus: true })
+    const boxes = runs.map((run) => element("input", { type: "checkbox", checked: run.current, onchange: () => (download.disabled = !chosen().length) }))
+    const rows = runs.map((run, place) => element("label", { className: "item" }, boxes[place],
+      element("span", { className: "text" }, run.name), element("span", { className: "muted" }, counted(run.batches, "batch", "batches"))))
+    const field = (tag, key, label) => element("label", { className: "field" }, label,
+      element(tag, { value: written[key], maxLength: longest[key], oninput: (event) => (written[key] = event.target.value) }))
+    showDialog(bar, "Save or hand in", [
+      explanation("One file holds the runs you tick, with their history, edits and weights."),
+      element("div", { className: "items" }, ...rows),
+      field("input", "author", "Your name (optional)"),
+      field("textarea", "notes", "Notes (optional)"),
+    ], [download], () => send("save", { keys: chosen(), ...written }))
+  }
+
+  async function download({ name, content }) {
+    const href = URL.createObjectURL(await (await fetch(`data:application/octet-stream;base64,${content}`)).blob())
+    element("a", { href, download: name }).click()
+    setTimeout(() => URL.revokeObjectURL(href), 60000)
+  }
+
+  function chooseRecent({ runs }) {
+    const take = (files) => (dialog.close(), upload([...files]))
+    const picker = element("input", { type: "file", multiple: true, accept: ".gradiator", hidden: true, onchange: () => take(picker.files) })
+    const drop = element("div", { className: "drop" }, primary("upload_file", "Choose files", () => picker.click()), "or drop .gradiator files here", picker)
+    const go = (run, place) => {
+      dialog.close()
+      if (!run.at) return send("continue", { place })
+      const address = new URL(location)
+      address.searchParams.set("run", run.at)
+      location.assign(address)
+    }
+    const rows = runs.map((run, place) => element("button", { type: "button", className: "item", onclick: () => go(run, place) },
+      element("span", { className: "text" }, run.name),
+      element("span", { className: "muted" }, `batch ${run.batch.toLocaleString("en")} · ${ago(run.age)}${run.at ? " · in another tab's list" : ""}`)))
+    const dialog = showDialog(bar, "Open runs", [
+      drop,
+      element("h3", {}, "Recent runs"),
+      rows.length ? element("div", { className: "items" }, ...rows) : explanation("Runs are saved here by themselves, once they have trained."),
+    ])
+    dialog.ondragover = (event) => event.preventDefault()
+    dialog.ondrop = (event) => (event.preventDefault(), take(event.dataTransfer.files))
+  }
+
+  async function upload(files) {
+    const unreadable = []
+    open.disabled = true
+    for (const [done, file] of files.entries()) {
+      open.lastChild.textContent = `Opening ${done + 1} of ${files.length}`
+      await uploadOne(file).catch(() => unreadable.push(file.name))
+    }
+    send("sent", { unreadable })
+    open.disabled = false
+    open.lastChild.textContent = "Open"
+  }
+
+  async function uploadOne(file) {
+    for (let start = 0, more = true; more; start += CHUNK_BYTES) {
+      send("chunk", { name: file.name, size: file.size, start, content: await toBase64(file.slice(start, start + CHUNK_BYTES)) })
+      more = await new Promise((resolve) => (answered = resolve))
+    }
+  }
+
+  const answers = { share, download, "choose runs": chooseRuns, "choose recent": chooseRecent, more: () => answered(true), "next file": () => answered(false) }
+  model.on("msg:custom", (answer) => answers[answer.do](answer))
+  return bar
+}
