@@ -5,7 +5,7 @@ A whole form is one component of native inputs, as a Material widget for each fi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import param
@@ -31,8 +31,9 @@ class Field(NamedTuple):
     error: str = ""
 
 
-def field_of(spec: Spec, name: str, key: str) -> Field:
-    declared, value = type(spec).param[name], getattr(spec, name)
+def field_of(spec: Spec, name: str, key: str, values: Mapping[str, Any] | None = None) -> Field:
+    """It shows `values[key]` if they are given, and otherwise the spec's own value."""
+    declared, value = type(spec).param[name], values[key] if values else getattr(spec, name)
     field = Field(key, declared.label or name, declared.doc or "", value)
     if isinstance(declared, param.Selector):
         return field._replace(options=[(each, text) for text, each in declared.get_range().items()])
@@ -42,6 +43,14 @@ def field_of(spec: Spec, name: str, key: str) -> Field:
         text = "" if value is None else str(value).removesuffix(".0")
         return field._replace(value=text, low=low, high=high, step=declared.step, empty=empty * declared.allow_None)
     return field
+
+
+def whole_number(field: Field, typed: object) -> int:
+    """What was typed in a field, if that is a whole number within the field's bounds."""
+    low, high = field.low or 0, 2**31 if field.high is None else field.high
+    if isinstance(typed, int | float) and low <= typed <= high and typed == int(typed):
+        return int(typed)
+    raise ValueError(f"Type a whole number from {low:,} {'up' if field.high is None else f'to {high:,}'}.")
 
 
 class Editor(Control):

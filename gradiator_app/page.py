@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
 import panel as pn
 from panel.util.parameters import edit_readonly
-from panel.viewable import Viewer
 from panel_material_ui.template.base import Page
 
 from gradiator_app import theme
 from gradiator_app.frames import FrameLoop
 from gradiator_app.keys import Keys
 from gradiator_app.views.base import LiveView
+from gradiator_app.views.compare import CompareView
 from gradiator_app.views.controls import Controls
 from gradiator_app.views.curves import Curves
+from gradiator_app.views.gradients import GradientsView
 from gradiator_app.views.header import Header
+from gradiator_app.views.inside_batch import InsideBatchView
 from gradiator_app.views.inspector import Inspector
 from gradiator_app.views.network import NetworkView
 from gradiator_app.views.notices import Notices
@@ -28,13 +29,11 @@ from gradiator_app.widgets import static
 from gradiator_app.workbench import Workbench
 
 # The tabs, in order. To add a view, add its class here.
-TABS: list[type[LiveView]] = [NetworkView, PredictionsView]
-
-# What the left column holds, from the top. It scrolls by itself.
-SIDEBAR: list[Callable[[Workbench], Viewer]] = [Sidebar]
+TABS: list[type[LiveView]] = [NetworkView, InsideBatchView, GradientsView, PredictionsView, CompareView]
 
 GAP = {"gap": "8px"}
 CURVES_PLACE = {"flex": "0 0 max(28vh, 180px)", "margin-bottom": "8px"}
+TIMELINE_PLACE = CURVES_PLACE | {"flex": "0 0 2.2rem"}
 HEADER_HEIGHT = "3.2rem"
 
 
@@ -42,7 +41,8 @@ def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
     """The page, and the loop that keeps it up to date once it is attached to a document."""
     controls = Controls(workbench)
     tabs = Tabs(workbench, TABS)
-    frames = FrameLoop(workbench, tabs.visible)
+    sidebar = Sidebar(workbench)
+    frames = FrameLoop(workbench, lambda: [*tabs.visible(), *sidebar.visible()])
     keys = Keys(
         {
             " ": controls.play_or_pause,
@@ -54,15 +54,16 @@ def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
         },
         taken=lambda key: any(slot.view.on_key(key) for slot in tabs.visible()),
     )
-    rows = [controls, Notices(workbench), _body(workbench, tabs)]
+    rows = [controls, Notices(workbench), _body(workbench, tabs, sidebar)]
     main = pn.Column(*rows, sizing_mode="stretch_both", styles=theme.SHRINK | GAP | {"padding": "8px 8px 0"})
-    return _themed_page(workbench, header=[Header(workbench), keys, frames.pulse], main=[main]), frames
+    header = Header(workbench, show_compare=lambda: tabs.param.update(active=tabs.views.index(CompareView)))
+    return _themed_page(workbench, header=[header, keys, frames.pulse], main=[main]), frames
 
 
-def _body(workbench: Workbench, tabs: Tabs) -> pn.Row:
+def _body(workbench: Workbench, tabs: Tabs, settings: Sidebar) -> pn.Row:
     curves = Curves(workbench)
     sidebar = pn.Column(
-        *(part(workbench) for part in SIDEBAR),
+        settings,
         sizing_mode="stretch_both",
         styles=theme.CARD | {"flex": "0 0 max(310px, 20vw)", "overflow": "hidden auto"},
     )
@@ -74,8 +75,9 @@ def _body(workbench: Workbench, tabs: Tabs) -> pn.Row:
         sidebar.visible, lower.visible = everything, workbench.shows(tabs)
         for chart in curves.charts:
             chart.layout.visible = workbench.shows(chart)
-        curves.layout.visible = any(chart.layout.visible for chart in curves.charts)
-        curves.layout.styles = theme.CARD | (CURVES_PLACE if everything else {"flex": "1 1 0", "margin-bottom": "0"})
+        # The timeline stays, whatever fills the window.
+        place = TIMELINE_PLACE if lower.visible else {"flex": "1 1 0", "margin-bottom": "0"}
+        curves.layout.styles = theme.CARD | (CURVES_PLACE if everything else place)
 
     workbench.param.watch(arrange, "filled")
     arrange()

@@ -33,6 +33,30 @@ def meaning(name: str) -> Meaning:
     return MEANINGS.get(name) or Meaning(name, "A term that this run records for each batch.")
 
 
+class View(NamedTuple):
+    """What a chart shows: a series from one batch to another, with means over `window` batches."""
+
+    name: str
+    start: int
+    stop: int
+    window: int
+    log: bool
+
+    def places(self, rows: int) -> tuple[int, int]:
+        """The stretch of a history to draw. It reaches a little past each edge, so that the line does too."""
+        return min(max(self.start - 1, 0), rows), min(self.stop + 1, rows)
+
+    def validations(self, batches: Array) -> tuple[int, int]:
+        """The same for validations, which were made at these batches."""
+        first, last = np.searchsorted(batches, [self.start, self.stop])
+        return max(int(first) - 1, 0), min(int(last) + 1, len(batches))
+
+
+def evenly(start: int, stop: int, count: int) -> Array:
+    """At most `count` places from start up to stop, with both ends among them."""
+    return np.linspace(start, stop - 1, min(count, stop - start)).round().astype(int)
+
+
 def extremes(values: Array, start: int, stop: int) -> Array:
     """Places in values[start:stop] to draw: its ends, and the lowest and highest of each stretch, so no spike is lost.
 
@@ -57,13 +81,15 @@ def trailing_mean(values: Array, places: Array, window: int) -> Array:
     # Summing between the windows' edges reads the series once, however wide the window is.
     edges, which = np.unique([np.maximum(places + 1 - window, 0), places + 1], return_inverse=True)
     part, cuts = values[edges[0] : edges[-1]], edges[:-1] - edges[0]
-    known = ~np.isnan(part)
 
     def over_windows(each: Array) -> Array:
         # Not differences of a running total, in which one huge loss would drown all the later ones.
         pieces = np.append(np.add.reduceat(each, cuts, dtype=float), 0)
         return np.add.reduceat(pieces, which.reshape(2, -1).T.ravel())[::2]
 
+    if not np.isnan(sums := over_windows(part)).any():  # the usual case, and several times quicker
+        return sums / np.minimum(places + 1, window)
+    known = ~np.isnan(part)
     means = over_windows(np.where(known, part, 0)) / np.maximum(over_windows(known), 1)
     return np.where(np.isnan(values[places]), np.nan, means)
 

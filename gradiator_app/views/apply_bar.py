@@ -11,51 +11,52 @@ from gradiator_app.widgets import Button, Text
 
 
 class ApplyBar(pn.viewable.Viewer):
-    """Replacing a trained run takes two clicks in different places, so that a double click cannot do it."""
-
     def __init__(self, draft: Draft) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.draft, self._is_asking = draft, False
+        self.draft, self._is_edit = draft, False
         self.message = Text(role="status", **WIDE)
-        self.left, self.right = Button(self._click_left), Button(self._click_right)
+        self.apply = Button(self._apply, look="primary")
+        self.undo = Button(draft.revert, label="Undo", hint="Go back to the run's own settings.")
         self.layout = pn.Column(
             self.message,
-            pn.Row(self.left, pn.HSpacer(), self.right, sizing_mode="stretch_width"),
+            pn.Row(self.apply, pn.HSpacer(), self.undo, sizing_mode="stretch_width"),
             sizing_mode="stretch_width",
-            styles={"flex": "none", "gap": "6px", "padding": "8px 10px", "border-top": theme.CARD["border"]},
+            styles={"flex": "none", "gap": "2px", "padding": "2px 10px 8px", "border-top": theme.CARD["border"]},
         )
-        draft.param.watch(lambda _: self._draw(), "changed")
-        draft.workbench.param.watch(lambda _: self._draw(), "starting")
+        draft.param.watch(self._draw, "changed")
+        draft.workbench.param.watch(self._draw, "starting")
+        draft.workbench.param.watch(self._name_the_batch, "status")
         self._draw()
 
     def __panel__(self) -> pn.Column:
         return self.layout
 
-    def _click_left(self) -> None:
-        """Start a new run or, while the question stands, keep the old."""
-        if self._is_asking:
-            self._draw()
-        elif self.draft.batches_at_stake:
-            self._draw(asking=True)
-        elif self.draft.differs and not self.draft.experiment.problem():
+    def _apply(self) -> None:
+        if self.draft.differs and not self.apply.disabled:  # the second of a double click finds nothing to do
             self.draft.apply()
 
-    def _click_right(self) -> None:
-        if self._is_asking:
-            self.draft.apply()
-        elif self.draft.differs:
-            self.draft.revert()
-
-    def _draw(self, asking: bool = False) -> None:
-        self._is_asking, problem = asking, self.draft.experiment.problem() if self.draft.differs else ""
+    def _draw(self, *_: object) -> None:
         self.layout.visible = self.draft.differs
-        if asking:
-            batches = self.draft.batches_at_stake
-            text = f"A new run replaces this one, and its {batches:,} trained batch{'es' * (batches != 1)}."
-            self.left.param.update(label="Keep this run", look="", disabled=False)
-            self.right.param.update(label="Replace it", look="bad")
+        self._is_edit = self.layout.visible and self.draft.is_edit
+        problem = ""
+        if self._is_edit:
+            text = "\n".join(self.draft.changes())
+        elif self.layout.visible:
+            problem = self.draft.planned().problem()
+            text = f"This cannot start yet. {problem}" if problem else "These changes need a new run. This one is kept."
+            self.apply.param.update(label="Start a new run", hint="Start from batch 0. This run stays in Compare.")
         else:
-            text = f"This cannot start yet. {problem}" if problem else "These changes are not in the run yet."
-            self.left.param.update(label="Start a new run", look="primary", disabled=bool(problem))
-            self.right.param.update(label="Undo changes", look="")
-        self.message.param.update(text=text, look="wrap small" + " bad" * bool(problem))
+            return
+        self.apply.disabled = bool(problem)
+        self.message.param.update(text=text, look="wrap small notice" + " bad" * bool(problem))
+        self._name_the_batch()
+
+    def _name_the_batch(self, *_: object) -> None:
+        status = self.draft.workbench.status
+        if not self._is_edit:
+            return
+        if status.batch < status.history.rows and self.draft.edit():
+            label, hint = "Fork at", "Make a second run that goes on from here with these changes. This one is kept."
+        else:
+            label, hint = "Apply from", "Train on with these changes. They become part of the run, and replay with it."
+        self.apply.param.update(label=f"{label} batch {status.batch:,}", hint=hint)

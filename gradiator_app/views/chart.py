@@ -12,13 +12,15 @@ from bokeh import models
 
 from gradiator.graph import Array
 from gradiator.training.trainer import Status
-from gradiator_app import series, theme
+from gradiator_app import marks, series, theme
 from gradiator_app.views.download import DOWNLOADABLE, Download
 from gradiator_app.views.fill import fill_button
+from gradiator_app.views.overlays import OverlayLines
 from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench, number
 
 UNSMOOTHED = ("lr",)  # exact, so a mean would only make it late
+FADED = 0.3  # the opacity of the recorded future
 
 
 class Chart(pn.viewable.Viewer):
@@ -30,12 +32,18 @@ class Chart(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench, x_range: models.Range1d, wanted: list[str]) -> None:
         super().__init__(wanted=wanted)  # type: ignore[no-untyped-call]
         self.workbench = workbench
-        self._training = models.ColumnDataSource({"batch": [], "value": [], "mean": []})
-        self._validation = models.ColumnDataSource({"batch": [], "value": []})
+        self._training, self._future = (
+            models.ColumnDataSource({"batch": [], "value": [], "mean": []}) for _ in range(2)
+        )
+        self._validation, self._future_validation = (
+            models.ColumnDataSource({"batch": [], "value": []}) for _ in range(2)
+        )
+        self._edits = models.ColumnDataSource({"batch": [], "text": []})
+        self._glyphs: list[tuple[Any, str]] = []  # each is of "training" or of "validation"
         self.plot = self._make_plot(x_range)
 
         self._menu = Menu(self._pick, label="Series", look="quiet heading")
-        self._training_key, self._validation_key = Text(look="accent"), Text(look="validation")
+        self._training_key, self._validation_key = Text(look="accent"), Text(look="accent")
         self._log = Button(
             lambda: self.param.update(log=not self.log),
             label="Log",
@@ -59,6 +67,8 @@ class Chart(pn.viewable.Viewer):
             styles=theme.SHRINK | {"padding": "4px 6px 0"},
             css_classes=[DOWNLOADABLE],
         )
+        workbench.param.watch(self._recolour, ["colour", "overlays", "dark"])
+        self._recolour()
 
     def __panel__(self) -> pn.Column:
         return self.layout
@@ -73,23 +83,33 @@ class Chart(pn.viewable.Viewer):
             value=name,
             hint=meaning.explanation,
         )
+        view = series.View(name, start, stop, window, self.log)
 
-        places = series.extremes(values, min(max(start - 1, 0), len(values)), min(stop + 1, len(values)))
-        batch, value = places + 1, self._shown(values[places], meaning)
+        first, last = view.places(len(values))
+        present = [status.batch - 1] if first < status.batch <= last else []
+        places = np.union1d(series.extremes(values, first, last), np.array(present, int))
+        value = self._shown(values[places], meaning)
         mean = self._shown(series.trailing_mean(values, places, window), meaning)
-        self._training.data = {"batch": batch.astype(np.int32), "value": value, "mean": mean}
+        _split(status.batch, self._training, self._future, batch=places + 1, value=value, mean=mean)
         self._dots.visible = stop - start <= 60  # few enough to tell apart, and one batch alone makes no line
 
-        scored = status.validation[name] if name in status.validation else np.empty(0)
-        at = status.validation["batch"][: len(scored)]
-        first, last = np.searchsorted(at, [start, stop])
-        chosen = series.extremes(scored, max(first - 1, 0), min(last + 1, len(at)))
-        at, scores = at[chosen], self._shown(scored[chosen], meaning)
-        if not np.array_equal([at, scores], list(self._validation.data.values()), equal_nan=True):
-            self._validation.data = {"batch": at, "value": scores}
-            self._diamonds.visible = len(at) <= 40
+        at, scores = status.validation["batch"][:0], np.empty(0)
+        if name in status.validation:
+            chosen = series.extremes(status.validation[name], *view.validations(status.validation["batch"]))
+            at, scores = status.validation["batch"][chosen], self._shown(status.validation[name][chosen], meaning)
+        _split(status.batch, self._validation, self._future_validation, batch=at, value=scores)
+        self._diamonds.visible = len(at) <= 40
 
-        low, high = series.limits(np.concatenate([value, mean, scores[(start <= at) & (at <= stop)]]), self.log)
+        self._cursor.visible = status.batch < len(values)  # at the tip, the end of the line is the cursor
+        if self._cursor.visible:
+            self._cursor.location = status.batch
+        edits = marks.edit_marks(status.run)
+        if [mark.text for mark in edits] != self._edits.data["text"]:
+            self._edits.data = {"batch": [mark.batch for mark in edits], "text": [mark.text for mark in edits]}
+        self.overlays.draw(self.workbench.overlays, view, lambda values: self._shown(values, meaning))
+
+        everything = [value, mean, scores[(start <= at) & (at <= stop)], self.overlays.extent]
+        low, high = series.limits(np.concatenate(everything), self.log)
         if name == "accuracy" and not self.log and start == 0:
             low, high = -3, 103
         self.plot.y_range.update(start=low, end=high)
@@ -98,22 +118,34 @@ class Chart(pn.viewable.Viewer):
 
     def _draw_keys(self, status: Status, name: str, window: int) -> None:
         """The legend, which also gives the latest values."""
+        # The names of other runs take room from the charts.
+        training, validation = ("train", "val.") if self.workbench.overlays else ("training", "validation")
         done = min(status.batch, status.history.rows)
         latest = series.trailing_mean(status.history[name], np.arange(done)[-1:], window)
         span = f"The mean of the last {window} batches" if window > 1 else "The last batch"
         self._training_key.param.update(
-            text=f"● training {written(name, latest[0]) if done else ''}",
+            text=f"● {training} {written(name, latest[0]) if done else ''}",
             hint=f"{span}, scored before learning from it. The pale line shows every batch.",
         )
         count = int(np.searchsorted(status.validation["batch"], status.batch, "right")) * (name in status.validation)
         self._validation_key.param.update(
-            text=f"◆ validation {written(name, status.validation[name][count - 1])}" if count else "",
+            text=f"◆ {validation} {written(name, status.validation[name][count - 1])}" if count else "",
             hint="The latest score on samples that the network never trains on.",
         )
 
     def _shown(self, values: Array, meaning: series.Meaning) -> Array:
         values = values.astype(float) * meaning.factor
         return np.where(values > 0, values, np.nan) if self.log else values
+
+    def _recolour(self, *_: object) -> None:
+        """Among other runs, a colour must stand for one run, so validation is told by its dashes alone."""
+        own, usual = self.workbench.colour, theme.colours(self.workbench.dark)
+        is_alone = own == usual.accent and not self.workbench.overlays
+        colours = {"training": own, "validation": usual.validation if is_alone else own}
+        self._training_key.styles = {"--accent": colours["training"]}
+        self._validation_key.styles = {"--accent": colours["validation"]}
+        for glyph, role in self._glyphs:
+            glyph.update(**{name: colours[role] for name in ("line_color", "fill_color") if hasattr(glyph, name)})
 
     def _pick(self, name: str) -> None:
         self.wanted = list(dict.fromkeys([name, *self.wanted]))
@@ -137,15 +169,24 @@ class Chart(pn.viewable.Viewer):
 
         def add(glyph: Callable[..., Any], y: str, source: object, role: str, **style: object) -> Any:
             renderer = glyph("batch", y, source=source, **style)
-            colours = {name: role for name in ("line_color", "fill_color") if hasattr(renderer.glyph, name)}
-            theme.paint(self.workbench, renderer.glyph, **colours)
+            self._glyphs.append((renderer.glyph, role))
             renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
             return renderer
 
-        add(plot.line, "value", self._training, "accent", line_alpha=0.3, line_join="bevel")
-        mean = add(plot.line, "mean", self._training, "accent", line_width=2.5, line_join="round")
-        self._dots = add(plot.scatter, "value", self._training, "accent", size=5, alpha=0.7)
-        add(plot.line, "value", self._validation, "validation", line_width=2, line_dash=[6, 3])
+        add(plot.line, "value", self._training, "training", line_alpha=0.3, line_join="bevel")
+        self.overlays = OverlayLines(plot)
+        add(plot.line, "value", self._future, "training", line_alpha=0.3 * FADED, line_join="bevel")
+        later = add(plot.line, "mean", self._future, "training", line_width=2.5, line_alpha=FADED, line_join="round")
+        dashed = {"line_width": 2, "line_dash": [6, 3]}
+        add(plot.line, "value", self._future_validation, "validation", line_alpha=FADED, **dashed)
+        edits = plot.vspan("batch", source=self._edits, line_dash=[2, 3], line_width=1.5)
+        theme.paint(self.workbench, edits.glyph, line_color="muted")
+        span: Any = models.Span
+        self._cursor = theme.paint(self.workbench, span(dimension="height", line_width=1.5), line_color="text")
+        plot.add_layout(self._cursor)
+        mean = add(plot.line, "mean", self._training, "training", line_width=2.5, line_join="round")
+        self._dots = add(plot.scatter, "value", self._training, "training", size=5, alpha=0.7)
+        add(plot.line, "value", self._validation, "validation", **dashed)
         self._diamonds = add(plot.scatter, "value", self._validation, "validation", marker="diamond", size=9)
 
         scores = [("validation", "@value{%.4g}"), ("after batch", "@batch{0,0}")]
@@ -154,13 +195,31 @@ class Chart(pn.viewable.Viewer):
         hover: Any = models.HoverTool
         box, wheel = models.BoxZoomTool(dimensions="width"), models.WheelZoomTool(dimensions="width")
         plot.add_tools(
-            hover(renderers=[mean], tooltips=batches, formatters=printf, mode="vline", line_policy="nearest", limit=1),
+            hover(renderers=[edits], tooltips="@text", attachment="vertical", point_policy="follow_mouse"),
+            hover(
+                renderers=[mean, later],
+                tooltips=batches,
+                formatters=printf,
+                mode="vline",
+                line_policy="nearest",
+                limit=1,
+            ),
             hover(renderers=[self._diamonds], tooltips=scores, formatters=printf, attachment="vertical", limit=1),
             box,
             wheel,
         )
         plot.toolbar.update(active_drag=box, active_scroll=wheel)
         return plot
+
+
+def _split(present: int, past: models.ColumnDataSource, future: models.ColumnDataSource, **columns: Array) -> None:
+    """Share a line's points between two sources, which meet at the present batch. Only what changed is sent."""
+    columns["batch"] = columns["batch"].astype(np.int32)
+    done = int(np.searchsorted(columns["batch"], present, "right"))
+    later = slice(max(done - 1, 0), None if done < len(columns["batch"]) else 0)
+    for source, part in ((past, slice(done)), (future, later)):
+        if not all(np.array_equal(each[part], source.data[name], equal_nan=True) for name, each in columns.items()):
+            source.data = {name: each[part] for name, each in columns.items()}
 
 
 def written(name: str, value: float) -> str:

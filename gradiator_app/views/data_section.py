@@ -32,9 +32,11 @@ class DataSection(Section):
         super().__init__(draft, self.form, self.size, self.notice)
 
     def draw(self) -> None:
+        if self.draft.workbench.experiment is None:
+            return
         experiment = self.draft.experiment
         data, credit = experiment.dataset(), CREDITS.get(experiment.data.source)
-        self.form.draw(self.fields(f"data.{name}" for name in DataSpec.fields()))
+        self.form.draw(self.fields([f"data.{name}" for name in DataSpec.fields()]))
         self.summary.param.update(text=shape_of(data), hint="The shape of one sample, and what is predicted from it.")
         self.size.param.update(text=size_of(data), hint=f"Data by {credit}." if credit else "Drawn from a formula.")
         self.notice.param.update(text=self.draft.notice, visible=bool(self.draft.notice))

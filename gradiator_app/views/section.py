@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import panel as pn
 
-from gradiator.training.spec import Spec
+from gradiator_app import tuning
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Field
 from gradiator_app.widgets import Button, Text
@@ -23,7 +23,9 @@ class Section(pn.viewable.Viewer):
         self.draft = draft
         self.heading = Button(self._fold, label=self.title, icon="expand_more", look="quiet fold")
         self.summary = Text(look="muted small")
-        self.body = pn.Column(*contents, sizing_mode="stretch_width", margin=(0, 10), styles={"gap": "4px"})
+        self.body = pn.Column(
+            *contents, sizing_mode="stretch_width", margin=(0, 10), styles={"gap": "4px", "flex": "none"}
+        )
         head = pn.Row(self.heading, pn.HSpacer(), self.summary, sizing_mode="stretch_width", margin=(2, 10, 0, 2))
         self.layout = pn.Column(head, self.body, sizing_mode="stretch_width", styles={"flex": "none"})
         draft.param.watch(lambda _: self.draw(), "changed")
@@ -36,17 +38,21 @@ class Section(pn.viewable.Viewer):
         """Show the draft."""
         raise NotImplementedError
 
-    def fields(self, paths: Iterable[str]) -> list[Field]:
+    def fields(self, paths: Sequence[str]) -> list[Field]:
         """The inputs for settings such as "seed" or "optimizer.lr", less those that have no effect now."""
-        found = {path: self._find(path) for path in paths}
-        return [self.draft.field(spec, name, path) for path, (spec, name) in found.items() if name in spec.applicable()]
+        fields = {field.key: field for field in self.draft.tunables([*filter(tuning.is_tunable, paths)])}
+        for path in paths:
+            if not tuning.is_tunable(path) and self.draft.workbench.experiment:
+                spec, name = tuning.find(self.draft.experiment, path)
+                if name in spec.applicable():
+                    fields[path] = self.draft.field(spec, name, path)
+        return [fields[path] for path in paths if path in fields]
 
     def edit(self, path: str, value: object) -> None:
-        self.draft.set(*self._find(path), value)
-
-    def _find(self, path: str) -> tuple[Spec, str]:
-        part, _, name = path.rpartition(".")
-        return getattr(self.draft.experiment, part) if part else self.draft.experiment, name
+        if tuning.is_tunable(path):
+            self.draft.tune(path, value)
+        else:
+            self.draft.set(*tuning.find(self.draft.experiment, path), value)
 
     def _fold(self) -> None:
         self.body.visible = not self.body.visible

@@ -1,0 +1,89 @@
+"""The ways to any recorded batch: a track under the curves, and a box to type its number in."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, ClassVar
+
+import panel as pn
+import param
+
+from gradiator_app import marks, theme
+from gradiator_app.forms import Field, Form, whole_number
+from gradiator_app.widgets import Button, Control, Text, static
+from gradiator_app.workbench import Workbench
+
+SLOW_SECONDS = 0.25  # a quicker seek is over before its progress could be read
+BOX = Field("batch", "Go to batch", "Type a recorded batch and press Enter.", "", low=0, step=1)
+STYLES = [static("widgets.css"), static("timeline.css")]
+
+
+class Timeline(Control):
+    batch = param.Integer(doc="Where the run is, or is going.")
+    tip = param.Integer()
+    axis = param.List([0, 1], doc="The batches at the left and right edges.")
+    frame_width = param.Integer(doc="Of the chart above, in pixels; 0 if there is none.")
+    marks = param.List()
+
+    _esm = static("timeline.js")
+    _stylesheets: ClassVar[list[Any]] = STYLES
+
+    def __init__(self, workbench: Workbench, **params: Any) -> None:
+        super().__init__(hint="Drag to any recorded batch. The pale stretch is the recorded future.", **params)
+        self._workbench = workbench
+
+    def receive(self, data: Any) -> None:
+        if isinstance(data, int):
+            self._workbench.trainer.seek(data)
+
+    def draw(self, start: float, end: float) -> None:
+        status = self._workbench.status
+        self.param.update(
+            batch=status.seeking[0] if status.seeking else status.batch,
+            tip=status.history.rows,
+            axis=[start, end],
+            marks=[list(mark) for mark in (*marks.edit_marks(status.run), *marks.breakpoint_marks(status.run))],
+        )
+
+
+class GoTo(pn.viewable.Viewer):
+    """The box, with the length of the run beside it or else the progress of a slow seek."""
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.workbench = workbench
+        self._seeking_since: float | None = None
+        self.box = Form(self._go, look="slim", align="center")
+        self.caption = Text(sizing_mode="stretch_width", styles=theme.SHRINK)
+        self.cancel = Button(
+            lambda: workbench.trainer.pause(), label="Cancel", hint="Stay at this batch.", look="quiet small accent"
+        )
+        self.layout = pn.Row(
+            self.box, self.caption, self.cancel, sizing_mode="stretch_width", styles=theme.SHRINK | {"gap": "6px"}
+        )
+        workbench.param.watch(self._draw, "status")
+        self._draw()
+
+    def __panel__(self) -> pn.Row:
+        return self.layout
+
+    def _go(self, _: str, typed: object) -> None:
+        tip = self.workbench.status.history.rows
+        try:
+            if typed is not None:
+                self.workbench.trainer.seek(whole_number(BOX._replace(high=tip), typed))
+        except ValueError as error:
+            self.caption.param.update(text=f"Type 0 to {tip:,}", look="small bad", hint=str(error))
+
+    def _draw(self, *_: object) -> None:
+        status, now = self.workbench.status, time.perf_counter()
+        self._seeking_since = (self._seeking_since or now) if status.seeking else None
+        shown = "" if status.state == "running" else str(status.seeking[0] if status.seeking else status.batch)
+        self.box.draw([BOX._replace(value=shown)])
+        self.cancel.visible = is_slow = now - (self._seeking_since or now) >= SLOW_SECONDS
+        if status.seeking and is_slow:
+            text, hint = f"Replaying {status.seeking[1]:.0%}", "The batches since the nearest snapshot run again."
+        else:
+            planned = f", of {status.end:,} planned" if status.end else ""
+            text, hint = f"of {status.history.rows:,}", f"{status.history.rows:,} batches are recorded{planned}."
+        self.caption.param.update(text=text, hint=hint, look="small accent" if is_slow else "small muted")
