@@ -21,12 +21,14 @@ export function render({ model, el }) {
 
   // Each column has a title, and gives for a row its text and the value that it sorts by.
   function columns() {
-    const { rows, results: scores, settings } = model.table
+    const { rows, results: scores, settings, leading } = model.table
     const words = (title, read) => ({ title, read: (row) => [read(row), read(row)] })
+    const numbers = scores.map(([name, title, hint]) => ({ title, hint, name, look: "number", read: (row) => results(row)[name] ?? ["–"] }))
     return [
-      ...(rows.some((row) => row.author) ? [words("Author", (row) => row.author)] : []),
-      ...scores.map(([name, title, hint]) => ({ title, hint, name, look: "number", read: (row) => results(row)[name] ?? ["–"] })),
+      ...(rows.some((row) => row.author) ? [{ ...words("Author", (row) => row.author), look: "author" }] : []),
+      ...numbers.slice(0, leading),
       ...settings.map((title, place) => ({ ...words(title, (row) => row.settings[place]), look: "setting", hint: "A setting in which the runs differ." })),
+      ...numbers.slice(leading),
     ]
   }
   const nameColumn = { title: "Run", read: (row) => [row.name, row.name] }

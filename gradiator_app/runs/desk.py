@@ -56,12 +56,11 @@ class Desk:
             self.revision += 1
 
     def add(self, listed: ListedRun) -> None:
-        """List a run, in the colour that is least used."""
+        """List a run, in the colour that is least used. Tabs draw it after the next `changed`."""
         with self._lock:
             used = [each.colour for each in self.runs]
             listed.colour = min(range(len(RUN_COLOURS)), key=used.count)
             self.runs += (listed,)
-            self.changed()
 
     def select(self, listed: ListedRun) -> None:
         """Make a run current. It must be `ready`. One that is new to the list takes the place of an untouched one."""
@@ -155,3 +154,4 @@ class Desk:
                 self._make_current(new)
             else:
                 self.add(new)
+                self.changed()

@@ -68,8 +68,8 @@ class ListedRun:
         return self.file if self.saves_to_file else None
 
     def overlay(self, dark: bool) -> Overlay:
-        run = self.source
-        return Overlay(run.name, RUN_COLOURS[self.colour].on(dark), run.history, run.validation, run.edits)
+        run, name = self.source, f"{self.author}: {self.name}" if self.author else self.name
+        return Overlay(name, RUN_COLOURS[self.colour].on(dark), run.history, run.validation, run.edits)
 
     def resumed(self) -> Run:
         """The run itself. This is slow the first time, and raises FileError if it needs its author's own code."""

@@ -110,6 +110,7 @@ class CompareView(LiveView):
             "revision": self.desk.revision,
             "rows": rows,
             "results": [[name, *_heading(name)] for name in scores[: comparison.MOST_COLUMNS]],
+            "leading": 1 + sum(name.startswith(VALIDATION) for name in scores),  # results before the settings
             "settings": [name.capitalize() for name in differing],
             "colours": [[colour.name, colour.on(dark)] for colour in RUN_COLOURS],
             "keepsTraining": self.desk.keeps_training,

@@ -139,6 +139,7 @@ class FileButtons(Control):
             self._workbench.switch(opened[0].ready)
         self._workbench.problem = "\n".join(refusals)
         if opened:
+            self._workbench.desk.changed()  # only now, as drawing the table after each file would be slow
             self._show_compare()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import panel as pn
 
 from gradiator.training.batches import batches_in
-from gradiator_app import series, theme
+from gradiator_app import marks, series, theme
 from gradiator_app.views.chart import written
 from gradiator_app.views.files import continue_recent
 from gradiator_app.widgets import Button, Menu, Text
@@ -52,6 +52,8 @@ class Notices(pn.viewable.Viewer):
     def _draw(self, *_: object) -> None:
         status = self.workbench.status
         message = status.message
+        if message and message == status.run.stop_reason:
+            message = f"Breakpoint. {marks.retitled(message, status.run)}"
         if status.state == "failed":
             message = f"The run failed at batch {status.batch}. {message.rstrip('.')}. Reset starts it again."
         desk = self.workbench.desk
@@ -89,7 +91,8 @@ class Notices(pn.viewable.Viewer):
             which = f" ({'; '.join(changes)})" if changes else ""
             self.workbench.note = (
                 f"This run was recorded with another set-up{which}, so a replay of its first "
-                f"{run.timeline.exact_from:,} batches may differ. Its record stands: playing on from among them makes a fork."
+                f"{run.timeline.exact_from:,} batches may differ. "
+                "Its record stands: playing on from among them makes a fork."
             )
         elif change:
             self.workbench.note = ""

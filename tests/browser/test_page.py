@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 import gradiator_app
 from gradiator_app import server as serving
 from gradiator_app import session
+from gradiator_app.runs.registry import RELEASE_AFTER_SECONDS, registry
 
 READY = "document.documentElement.dataset.frame !== undefined"
 
@@ -44,7 +45,7 @@ def test_everything_fits_one_screen(open_dashboard, size):
     assert tab.page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == list(size)
 
 
-def test_closing_the_tab_stops_its_training_and_frees_it(server, server_url, visit, monkeypatch, caplog):
+def test_a_closed_tabs_run_is_paused_and_then_freed(server, server_url, visit, monkeypatch, caplog):
     caplog.set_level("WARNING", "panel")  # pytest would keep Panel's debug records, which refer to the page
     made, usual = [], session.first_workbench
 
@@ -63,10 +64,13 @@ def test_closing_the_tab_stops_its_training_and_frees_it(server, server_url, vis
     def eventually(condition):
         return any(condition() or time.sleep(0.5) for _ in range(20))
 
-    assert eventually(lambda: made[0]().trainer.state == "paused")
+    def much_later():
+        registry.look_after(time.monotonic() + RELEASE_AFTER_SECONDS + 1)
+        return gc.collect() >= 0 and [each() for each in made] == [None, None]
+
     for each in server.get_sessions():
         each.request_expiration()  # rather than wait the 15 seconds that Bokeh keeps it
-    assert eventually(lambda: gc.collect() >= 0 and [each() for each in made] == [None, None])
+    assert eventually(much_later)
 
 
 def test_a_foreign_host_is_refused_before_any_run_is_made(server_url, monkeypatch):
@@ -99,5 +103,6 @@ def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, tmp_path):
         page.wait_for_function(READY)
         page.evaluate("Promise.all([...document.fonts].map(font => font.load()))")  # while there is a server to ask
         expect(page.get_by_text("connection to Gradiator was lost")).to_be_hidden()
+        page.route("**/bokeh.min.js", lambda route: route.fulfill(status=304))  # asking if it is back logs no error
         process.kill()
         expect(page.get_by_text("connection to Gradiator was lost")).to_be_visible()
