@@ -13,7 +13,7 @@ from gradiator.cache import Recent
 from gradiator.graph import Array
 from gradiator.training.explain.arithmetic import Line, arithmetic
 from gradiator.training.explain.interpreter import interpret
-from gradiator.training.explain.nodes import ExplainedNode, Update
+from gradiator.training.explain.nodes import NUDGE, ExplainedNode, Update
 from gradiator.training.explain.outline import Outline, Page
 from gradiator.training.recipe import Recipe, Rows
 from gradiator.training.state import MODEL, State, slot_name
@@ -21,7 +21,6 @@ from gradiator.training.step import Step, View, score
 from gradiator.val import Val
 
 PAGES_KEPT = 4
-NUDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +47,7 @@ class Explanation(list[ExplainedNode]):
         """`feeds` is what the batch is fed, and `look` works a view out on that batch from any state."""
         self.batch = state.batch  # batches done before this one
         self.rows: Array = feeds["rows"]
+        self.optimizer = state.settings.optimizer
         self._recipe, self._state, self._feeds, self._look = recipe, state, feeds, look
         self._size = Rows("train", len(self.rows))
         self._outline = recipe.traced(Outline, state.settings, self._size)
@@ -120,7 +120,7 @@ class Explanation(list[ExplainedNode]):
             unshared=float(gradient[at] - shares.sum()),
             measured=float(up["loss"] - down["loss"]) / (2 * NUDGE),
             nudge=NUDGE,
-            arithmetic=arithmetic(self._state.settings.optimizer, update, at),
+            arithmetic=arithmetic(self.optimizer, update, at),
         )
 
     def _nudged(self, name: str, at: tuple[int, ...], nudge: float) -> Arrays:

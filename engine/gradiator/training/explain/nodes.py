@@ -14,12 +14,16 @@ from gradiator.backends.wgpu.compiler import standalone_source
 from gradiator.graph import Array, Graph, Op, Shape
 from gradiator.modes import no_grad
 from gradiator.ops import activations
+from gradiator.ops.convolution import Conv2d
 from gradiator.ops.elementwise import Elementwise
+from gradiator.ops.matmul import MatMul
 from gradiator.training.explain.interpreter import interpret
 from gradiator.training.explain.outline import Entry
 from gradiator.val import Val
 
 _MIXES_ELEMENTS = (activations.Softmax, activations.LogSoftmax, activations.Standardize)
+_MOST_ASKED = 9
+NUDGE = 1e-6
 
 
 class ExplainedNode:
@@ -32,6 +36,7 @@ class ExplainedNode:
         self.formula = self.op.formula if self.op else ""
         self.derivative = self.op.derivative if self.op else ""
         self.has_grad = entry.grad is not None
+        self.passes_back_to = tuple(entry.passed_back)  # the positions of the inputs that get gradient
         self._entry, self._fetch = entry, fetch
 
     @property
@@ -67,6 +72,27 @@ class ExplainedNode:
         with no_grad():
             share: Val = self.op.gradient(position, *vals)
         return share.numpy()
+
+    def slopes(self, position: int, cell: tuple[int, ...]) -> tuple[Array, Array]:
+        """Which elements of the value one element of an input reaches, and ∂value/∂(that element) at each."""
+        source = self.inputs[position].value
+        picked = np.zeros(source.shape)
+        picked[cell] = 1
+        if (local := self.local_derivative(position)) is not None:
+            reached = np.broadcast_to(picked > 0, self.shape)
+            return reached, np.where(reached, local, 0)
+        if isinstance(self.op, MatMul | Conv2d):  # linear in each input
+            other = np.ones(self.inputs[1 - position].shape)
+            return self.recomputed({position: picked, 1 - position: other}) != 0, self.recomputed({position: picked})
+        up, down = (self.recomputed({position: source + nudge * picked}) for nudge in (NUDGE, -NUDGE))
+        slopes = np.array(np.nan_to_num((up - down) / (2 * NUDGE)))
+        reached = np.asarray(slopes != 0)
+        if reached.sum() <= _MOST_ASKED:  # a nudge splits a tie, as in max pooling, where the op picks one winner
+            for place in map(tuple, np.argwhere(reached)):
+                upstream = np.zeros(self.shape, np.float32)
+                upstream[place] = 1
+                slopes[place] = np.broadcast_to(self.pull_back(position, upstream), source.shape)[cell]
+        return reached, slopes
 
     def recomputed(self, changed: Mapping[int, Array]) -> Array:
         """The op's result in float64, with some of its inputs replaced."""
