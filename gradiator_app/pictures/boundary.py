@@ -23,8 +23,8 @@ from gradiator_app.workbench import Workbench
 # Okabe and Ito's colours, which stay apart with any common kind of colour blindness.
 CLASS_COLOURS = ("#1f87d0", "#f08c00", "#009e73", "#cc79a7", "#d5c400", "#56b4e9", "#d55e00", "#8a8a8a")
 MOST_POINTS = 1500  # of each split
-MOST_KEYS = 6
-STRONGEST = 0.55  # the opacity of a region where the network is certain
+MOST_KEYS, KEY_LETTERS = 10, 44  # in the legend, and in one row of it
+STRONGEST = 0.42  # the opacity of a region where the network is certain
 MARKERS: dict[Split, str] = {"train": "circle", "validation": "diamond"}
 
 
@@ -44,6 +44,7 @@ class Boundary(pn.viewable.Viewer):
         self._limit = 1.0  # of a quantity that is shown as colour
         plot: Any = theme.figure(workbench, name=name, x_range=(0, 1), y_range=(0, 1), title=" ", min_border=4)
         self.plot, plot.grid.visible = plot, False
+        plot.frame_align = False  # or Bokeh gives a neighbouring plot the same margins
         theme.paint(workbench, plot.title, text_color="text").update(text_font=FONT, text_font_size="0.85rem")
         for axis in plot.axis:
             axis.update(major_label_text_font_size="0.75rem", axis_label_text_font_size="0.8rem", axis_label_standoff=0)
@@ -57,6 +58,9 @@ class Boundary(pn.viewable.Viewer):
         self.underlay = len(plot.renderers)  # where in `plot.renderers` a picture would lie just under the points
         points = plot.scatter("x", "y", source=self._points, marker="marker", size="size", fill_color="colour")
         theme.paint(workbench, points.glyph, line_color="surface").update(line_width=0.7)
+        held = models.CDSView(filter=models.GroupFilter(column_name="marker", group=MARKERS["validation"]))
+        rings = plot.scatter("x", "y", source=self._points, view=held, marker="marker", size="size", fill_color=None)
+        theme.paint(workbench, rings.glyph, line_color="text")
         self._curve = plot.line("x", "y", source=self._line, line_width=3, line_join="round")
         for line in (self._borders, self._curve):
             theme.paint(workbench, line.glyph, line_color="text")
@@ -149,7 +153,10 @@ class Boundary(pn.viewable.Viewer):
         title = "Decision boundary" if classes else "Fitted curve" if is_flat else "Fitted surface"
         title += f", output 0 of {plane.answers.shape[-1]}" * (not classes and plane.answers.shape[-1] > 1)
         total = len(data) + data.size("validation")
-        self.plot.title.text = title + f" ({len(chosen):,} of {total:,} points)" * (len(chosen) < total)
+        title += f", {len(chosen):,} of {total:,} points" * (len(chosen) < total)
+        self.plot.title.text = title + "  ● training  ◆ validation" * bool(
+            data.size("validation") and (classes or not is_flat)
+        )
 
         self._names.args = {"names": names}
         says = [("network says", "@answer{custom}"), ("probability", "@certainty{0.0%}")]
@@ -157,9 +164,9 @@ class Boundary(pn.viewable.Viewer):
         keys = [(name, "square", class_colour(number)) for number, name in enumerate(names[:MOST_KEYS])]
         if not (classes or is_flat):
             keys = [(f"{end:+.3g}", "square", theme.DIVERGING[-(end > 0)]) for end in (-self._limit, self._limit)]
-        for number, (split, marker) in enumerate(MARKERS.items()):
-            colour = CLASS_COLOURS[-1] if keys and keys[0][1] == "square" else class_colour(number)
-            keys += [("training" if split == "train" else split, marker, colour)] * (data.size(split) > 0)
+        elif not classes:
+            keys = [("training", MARKERS["train"], class_colour(0))]
+            keys += [("validation", MARKERS["validation"], class_colour(1))] * (data.size("validation") > 0)
         self._key.draw(keys)
 
 
@@ -181,7 +188,8 @@ class _Key:
             models.LegendItem(label={"value": text[:16]}, renderers=[self._marks], index=place)
             for place, text in enumerate(texts)
         ]
-        self._legend.update(items=items, ncols=min(len(items), 5), orientation="horizontal")
+        fitting = KEY_LETTERS // (max(len(text[:16]) for text in texts) + 4)
+        self._legend.update(items=items, ncols=min(len(items), fitting), orientation="horizontal")
 
 
 def _source(name: str, *columns: str) -> models.ColumnDataSource:

@@ -27,7 +27,11 @@ class Needs(NamedTuple):
     shape: Shape
     pictures: int = 1
     margin: float = 0  # to the left of a column of rows, for their names
-    is_filters: bool = False
+
+    @property
+    def is_filters(self) -> bool:
+        """[filters, channels, rows, columns]; one sample's image has only three axes."""
+        return len(self.shape) == 4
 
 
 class Slot(NamedTuple):

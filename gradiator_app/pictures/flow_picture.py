@@ -58,7 +58,7 @@ class FlowPicture:
         self.cards = len(stages) - 1
         wanted = stages, ending, greys, dark, first_layer, canvas.room
         if is_new := wanted != self._drawn_for:
-            needs = [Needs(each.shape, len(each.captions), _margin(each), bool(each.axes)) for each in stages]
+            needs = [Needs(each.shape, len(each.captions), _margin(each)) for each in stages]
             if is_colour:
                 needs[0] = Needs(flow.inputs.shape[1:])
             self.layout = lay_out(needs, ending, canvas.width, canvas.height, first_layer)

@@ -27,7 +27,7 @@ TERMS = {
     ),
     IDLE: Term(
         "Dead or saturated",
-        "Units that are off for every sample of the batch; after tanh or sigmoid, values on the flat ends of the curve.",
+        "Units that are off for the whole batch; after tanh or sigmoid, values on the flat ends of the curve.",
     ),
 }
 AXIS, TITLE, FOOTER = 38, 17, 15

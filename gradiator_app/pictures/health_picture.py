@@ -24,7 +24,7 @@ HEADER, FOOTER, LEAST_ROW, TALLEST_ROW, GAP = 30, 15, 20, 92, 8
 BINS = 21  # odd, so that 0 is in the middle of one
 _SELECTION = f" Of a large layer, about {MOST_NUMBERS:,} evenly chosen numbers are counted."
 HISTOGRAMS = {
-    "weights": Term("Weights", "How the layer's weights are spread round 0, on the layer's own scale." + _SELECTION),
+    "weights": Term("Weights", "How the layer's weights are spread, on the layer's own scale." + _SELECTION),
     "activations": Term("Activations", "How the layer's outputs are spread, after its activation." + _SELECTION),
     "gradients": Term(
         "Gradient sizes",
@@ -33,7 +33,7 @@ HISTOGRAMS = {
 }
 WIDTHS = {GRADIENT: 1.0, RATIO: 0.8, IDLE: 0.8, "weights": 1.15, "activations": 1.15, "gradients": 1.35}
 # From the first layer to the last. The ends of the scale that would fade into the page are left out.
-INKS = {False: palettes.Plasma256[15:205], True: palettes.Plasma256[85:245]}
+INKS = {False: palettes.Plasma256[15:205], True: palettes.Plasma256[110:240]}
 TIP = '<div style="font-size: 13px">@from{%.3g} to @to{%.3g}<br><b>@share{0.0%}</b> of the numbers</div>'
 BAR_COLUMNS = "left", "right", "top", "bottom", "from", "to", "share"
 
@@ -140,7 +140,7 @@ class _Table:
         if cell.height >= 34:  # room for the number above its bar
             track = Box(cell.left + 2, cell.middle + 3, cell.width - 4, 9)
             drawing.patches += [Patch(track, self.colours.line), Patch(track._replace(width=share * track.width), ink)]
-            word = f" {idle_word(layer.outline.activation)[:4].replace('satu', 'sat.')}" * (name == IDLE)
+            word = " dead" * (name == IDLE and idle_word(layer.outline.activation) == "dead")
             drawing.labels.append(Label(track.left, cell.middle - 7, text + word, self.colours.text, 13, "left"))
         else:
             drawing.patches.append(Patch(Box(cell.left, cell.top + 2, share * cell.width, cell.height - 4), ink, 0.45))
@@ -150,7 +150,8 @@ class _Table:
 
     def _spread(self, values: Array, cell: Box, ink: str) -> None:
         limit, drawing, muted = limit_of(values), self.drawing, self.colours.muted
-        counts, edges = np.histogram(values[np.isfinite(values)].astype(float), BINS, (-limit, limit))
+        low = 0 if values.any() and values.min() >= 0 else -limit
+        counts, edges = np.histogram(values[np.isfinite(values)].astype(float), BINS, (low, limit))
         is_tall = cell.height >= 34
         box = cell._replace(height=cell.height - 12) if is_tall else cell._replace(width=cell.width - 30)
         self._histogram(counts / values.size, edges, box, ink, counts.max() / values.size)
@@ -158,10 +159,12 @@ class _Table:
         if not values.any():
             drawing.labels.append(Label(cell.right - 2, cell.middle, "all 0", self.colours.bad, 11, "right", "bold"))
         elif is_tall:
-            ends = (cell.left, -limit, "left"), (cell.centre, 0, "center"), (cell.right, limit, "right")
+            ends = [(cell.left, low, "left"), (cell.right, limit, "right"), *[(cell.centre, 0, "center")] * bool(low)]
             drawing.labels += [Label(x, cell.bottom - 5, short(end, 2), muted, 10, align) for x, end, align in ends]
         else:
-            drawing.labels.append(Label(cell.right, cell.middle, "±" + short(limit, 2), muted, 10, "right"))
+            drawing.labels.append(
+                Label(cell.right, cell.middle, ("±" if low else "≤") + short(limit, 2), muted, 10, "right")
+            )
 
     def _sizes(self, gradients: Array, cell: Box, ink: str) -> None:
         sizes = np.abs(gradients[np.isfinite(gradients) & (gradients != 0)])

@@ -11,9 +11,9 @@ import numpy as np
 from gradiator.graph import Array
 from gradiator_app.pictures.canvas import Box
 
-HEADER, FOOTER = 36, 22
-GAP, LARGEST_TILE, LEAST_STEP = 3, 64, 8
-ROOMY_TILE = 26  # smaller neurons stand in two staggered lanes, which doubles their size
+HEADER, FOOTER = 39, 24
+GAP, LARGEST_TILE, LEAST_STEP = 4, 72, 8
+ROOMY_TILE = 24  # smaller neurons stand in two staggered lanes, which doubles their size
 MOST_EDGES = 2200  # what can be painted ten times a second
 
 

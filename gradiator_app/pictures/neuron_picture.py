@@ -23,6 +23,7 @@ from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, Sheet, least_wi
 USUAL_SIZE = 600, 320
 SIDE = 32  # points along each side of a neuron's map
 THICKEST = 5
+REACH, REACH_UNDER_CURVES = 1.3, 2.2  # where the colour scale ends; its darkest shades would hide the shapes
 EDGE_COLOURS = {False: ("#2166ac", "#c62d2d"), True: ("#5aa9f0", "#ff7a66")}  # below and above 0; light, dark
 NEURON_TIP = '<div style="font-size: 13px">@name<br>gives <b style="font-size: 16px">@image{number}</b> here</div>'
 EDGE_TIP = '<div style="font-size: 13px">@name<br>@kind <b style="font-size: 16px">@value{%.5g}</b></div>'
@@ -41,7 +42,7 @@ class NeuronPicture:
         self._still = Sheet(canvas, "neuron", Patches(canvas, radius=2))
 
         self.tiles = ColumnDataSource({key: [] for key in ("image", "x", "y", "side")}, name="neuron maps")
-        self.shades = LinearColorMapper(palette=theme.DIVERGING, low=-1, high=1)
+        self.shades = LinearColorMapper(palette=theme.DIVERGING, low=-REACH, high=REACH)
         glyph = Image(image="image", x="x", y="y", dw="side", dh="side", color_mapper=self.shades)
         number = CustomJSHover(args={"source": self.tiles}, code=NUMBER)
         canvas.hover(canvas.add(self.tiles, glyph), NEURON_TIP, formatters={"@image": number})
@@ -104,7 +105,10 @@ class NeuronPicture:
             part = f"first {len(column.tiles)} of {heading.units:,}" if len(column.tiles) < heading.units else ""
             width = min(span, 2 * column.box.centre, 2 * (canvas.width - ending - column.box.centre))
             card = column.box._replace(left=column.box.centre - width / 2, width=width)
-            drawing.heading(card, heading.title, heading.meaning, part or heading.subtitle, colours)
+            subtitle = part or heading.subtitle
+            if len(subtitle) * 11 * LETTER_WIDTH > width - 4:
+                subtitle = subtitle.split()[-1] if not part else f"{len(column.tiles)}/{heading.units}"
+            drawing.heading(card, heading.title, heading.meaning, subtitle, colours)
             for tile in column.tiles:
                 drawing.outline(tile, colours.muted)
                 if column is not columns[0] and tile.left > column.box.left:
@@ -157,14 +161,15 @@ class NeuronPicture:
                 images.append(image)
                 limits.append(limit)
                 if image.size == 1 and tile.width >= 24:
-                    ink = theme.LIGHT.surface if abs(image.item()) > STRONG else theme.LIGHT.text
+                    ink = theme.LIGHT.surface if abs(image.item()) > STRONG * REACH else theme.LIGHT.text
                     size = min(tile.width / 2.7, 13)
                     drawing.labels.append(Label(tile.centre, tile.middle, short(response.item()), ink, size))
                 elif image.shape == (1, SIDE):
                     curves["xs"].append(np.linspace(tile.left, tile.right, SIDE, dtype=FLOAT))
                     curves["ys"].append(0.45 * tile.height * image[0] - tile.middle)
         self.tiles.data.update({"image": images, "limit": limits})
-        self.shades.update(low=-2.2 if curves["xs"] else -1, high=2.2 if curves["xs"] else 1)  # paler under a curve
+        reach = REACH_UNDER_CURVES if curves["xs"] else REACH
+        self.shades.update(low=-reach, high=reach)
         if curves["xs"] or self._curves.data["xs"]:
             self._curves.data = dict(curves)
 
@@ -183,8 +188,8 @@ class NeuronPicture:
         values = np.concatenate(parts)
         limit = limit_of(values) if gradients else max(limit_of(values), 1.0)  # so that small weights are seen to grow
         size = np.nan_to_num(np.abs(values) / limit).clip(0, 1)
-        least = 0.12 if len(values) > 60 else 0.35
-        alpha = np.where(is_faint, 0.05, np.maximum(size**0.6 * 0.95, 0.6 if picked else least))
+        least = 0.1 if len(values) > 60 else 0.35
+        alpha = np.where(is_faint, 0.05, np.maximum(size**0.8, 0.6 if picked else least))
         sign = np.where(np.array(is_frozen) | (values == 0), np.nan, np.sign(values))
         columns = {"value": values, "sign": sign, "width": 0.6 + (THICKEST - 0.6) * size, "alpha": alpha}
         self.edges.data.update({name: each.astype(FLOAT) for name, each in columns.items()})
@@ -202,7 +207,7 @@ class NeuronPicture:
         meaning = "Blue is below 0 and red above; the thicker, the larger. Grey is frozen, or exactly 0."
         drawing.hints.append(Hint(Box(0, y - 9, x, 18), f"{kind}s", meaning))
         drawing.labels.append(Label(x + 14, y, "Neuron's output", colours.text, 11, "left", "bold"))
-        for step, colour in enumerate(palettes.interp_palette(theme.DIVERGING, 7)):
+        for step, colour in enumerate(palettes.interp_palette(theme.DIVERGING, 9)[1:-1]):
             drawing.patches.append(Patch(Box(x + 122 + 11 * step, y - 5, 10, 10), colour))
         drawing.labels += [Label(x + 115, y, "−", colours.muted, 12), Label(x + 206, y, "+", colours.muted, 12)]
         meaning = "Blue is below 0, white is 0 and red above, on one scale for each layer. Click a neuron for more."

@@ -86,8 +86,8 @@ class NetworkView(LiveView):
         )
         self._edges = self._switch(
             "gradients",
-            (False, "Show weights", "Edges show the weights."),
-            (True, "Show gradients", "Edges show how fast the coming batch's loss grows with each weight."),
+            (False, "Weights", "Edges show the weights."),
+            (True, "Their gradients", "Edges show how fast the coming batch's loss grows with each weight."),
         )
         self._answer: Answer | None = None
         self._inspection: object = None  # the last that this view opened

@@ -29,7 +29,9 @@ def start(model, inputs, labels=None, **options):
 @pytest.mark.parametrize("preset", Experiment.groups()["Classifiers"])
 def test_every_number_of_a_preset_is_on_the_page(preset):
     picture, flow = drawn(Experiment.load(preset).start("numpy"))
-    arrays = [each for layer in flow.layers for each in (layer.values, layer.activated) if each is not None]
+    arrays = [
+        each for layer in flow.layers for each in (layer.filters, layer.values, layer.activated) if each is not None
+    ]
     arrays = arrays if flow.inputs.ndim == 3 else [flow.inputs, *arrays]
     maps = source(picture, "network maps").data
     assert len(maps["image"]) == 2 * len(arrays)  # each has a colour bar
@@ -68,7 +70,7 @@ def test_a_layer_too_large_to_draw_names_its_part():
     model = nn.Sequential(nn.Conv2d(1, 300, 1), nn.ReLU())
     run = start(model, np.ones((4, 1, 28, 28)), objective=lambda model, batch: {"loss": model(batch["inputs"]).mean()})
     picture, _ = drawn(run)
-    tiles = picture.layout.cards[1].slots[0].atlas.tiles
+    tiles = picture.layout.cards[2].slots[0].atlas.tiles
     assert {f"Z: first {tiles} of 300", f"A: first {tiles} of 300"} <= set(texts(picture))
     assert picture.layout.ending is None
 
