@@ -13,6 +13,7 @@ import json
 import statistics
 import subprocess
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,10 @@ def start(workload: Workload, data: gr.Dataset, device: str, shuffle: bool = Tru
 
 
 def time_run(run: gr.Run) -> dict[str, float]:
-    lone = microseconds(run.step, seconds=0.1)
-    steps = max(round(1e5 / microseconds(lambda: run.step(8), 8, seconds=0.02)), 8)
-    steps = max(round(1e5 / microseconds(lambda: run.step(steps), steps, seconds=0.02)), 8)  # 0.1 s a call
-    return {"gradiator": microseconds(lambda: run.step(steps), steps), "step(1)": lone}
+    steps = 8
+    for _ in range(2):  # a call takes about 0.2 s, which also wakes a GPU that has clocked down
+        steps = max(round(2e5 / microseconds(partial(run.step, steps), steps, seconds=0.02)), 24)
+    return {"gradiator": microseconds(partial(run.step, steps), steps), "step(1)": microseconds(run.step, seconds=0.1)}
 
 
 def time_by_hand(run: gr.Run) -> float:
@@ -105,9 +106,8 @@ def report(results: dict[str, dict[str, Any]], groups: dict[str, dict[str, Workl
         times = f"{own:,} | {peers['torch eager']:,} | {peers[fastest]:,} ({fastest})"
         print(f"| {name} | {times} | {peers['torch eager'] / own:.2f} | {ratios[name]:.2f} |")
     if seeded := [ratio for name, ratio in ratios.items() if name in groups["others"]]:
-        print(
-            f"\nGeometric mean of the {len(seeded)} others against the fastest peer: {statistics.geometric_mean(seeded):.2f}"
-        )
+        mean = statistics.geometric_mean(seeded)
+        print(f"\nGeometric mean of the {len(seeded)} others against the fastest peer: {mean:.2f}")
 
 
 def main() -> None:

@@ -508,7 +508,7 @@ def apply(op: Op, inputs: Sequence[Val]) -> Val:
         inputs = [trace.stand_in(source) for source in inputs]
     result = _record(op, inputs, op.shape(*inputs), op.dtype(*inputs), trace)
     if not trace:
-        backend = result.backend or get_backend()
+        backend = result.backend or get_backend("auto" if inputs else "numpy")  # a range of numbers needs no GPU
         result._data = backend.evaluate(result, [source._data for source in inputs])
         if not result.requires_grad:
             result.inputs = ()  # no gradient will come this way, so let the inputs be freed
@@ -533,7 +533,8 @@ def apply_composite(op: Composite, inputs: Sequence[Val]) -> Val:
 
 def _record(op: Op, inputs: Sequence[Val], shape: Shape, dtype: DType, trace: tracing.Trace | None) -> Val:
     result = Val.__new__(Val)
-    Node.__init__(result, op, inputs, shape, dtype, trace.path if trace else "")
+    result.op, result.inputs, result.shape, result.dtype = op, inputs, shape, dtype
+    result.path = trace.path if trace else ""
     result._data = result.grad = result.body = result.backend = None
     result.trace = trace
     result.made_at, result.assigned_at = next(_clock), 0

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import threading
 
 from gradiator.backends.base import Backend, DeviceError
 
 DEVICES = ("auto", "wgpu", "numpy")
 
+_opened: dict[str, Backend] = {}
 _choosing = threading.RLock()  # two threads must not each open the adapter
 
 
@@ -16,11 +16,12 @@ def get_backend(device: str | Backend = "auto") -> Backend:
     """The backend for "wgpu", "numpy" or "auto": a hardware adapter if there is one, else NumPy."""
     if not isinstance(device, str):
         return device
-    with _choosing:
-        return _open(device)
+    if device not in _opened:
+        with _choosing:
+            _opened[device] = _opened.get(device) or _open(device)
+    return _opened[device]
 
 
-@functools.cache
 def _open(device: str) -> Backend:
     # Imported here because loading wgpu takes longer than all the rest of Gradiator.
     if device == "numpy":
@@ -34,5 +35,5 @@ def _open(device: str) -> Backend:
     if device == "auto":
         from gradiator.backends.wgpu.adapters import list_adapters
 
-        return _open("wgpu" if any(adapter.is_hardware for adapter in list_adapters()) else "numpy")
+        return get_backend("wgpu" if any(adapter.is_hardware for adapter in list_adapters()) else "numpy")
     raise DeviceError(f"There is no device called {device!r}. Choose one of: {', '.join(DEVICES)}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ class Composite(Op):
         return val.apply_composite(self, inputs)
 
 
+@functools.lru_cache(maxsize=1024)
 def broadcast(name: str, *shapes: Shape) -> Shape:
     """NumPy's rule: line the shapes up at the right, then stretch axes of length 1."""
     distinct = {shape for shape in shapes if shape}

@@ -33,10 +33,15 @@ class Elementwise(Primitive):
     in_place: bool = True
 
     def __call__(self, *operands: Operand) -> Val:
+        if not self.conditions:
+            return val.apply(self, promoted(operands, self.takes))
         conditions = [val.as_val(operand).to(BOOL) for operand in operands[: self.conditions]]
         return val.apply(self, (*conditions, *promoted(operands[self.conditions :], self.takes)))
 
     def shape(self, *inputs: Node) -> Shape:
+        first, last = inputs[0].shape, inputs[-1].shape
+        if len(inputs) < 3 and (first == last or not first or not last):
+            return first or last
         return broadcast(self.name, *[source.shape for source in inputs])
 
     def dtype(self, *inputs: Node) -> DType:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -39,6 +40,17 @@ def engine_type(dtype: DType) -> DType:
 
 def promoted(operands: Sequence[Operand], lowest: DType) -> list[Val]:
     """The operands as Vals of one type: the widest among them, and at least `lowest`."""
+    floats = []  # nearly always, the operands are float Vals and plain numbers
+    has_float = lowest is FLOAT
+    for each in operands:
+        if isinstance(each, val.Val) and each.dtype is FLOAT:
+            floats.append(each)
+            has_float = True
+        elif type(each) in (float, int):
+            floats.append(_constant(each, math.copysign(1, each)))  # type: ignore[arg-type]
+    if has_float and len(floats) == len(operands):
+        return floats
+
     dtype = lowest
     vals = [each if isinstance(each, val.Val | int | float) else val.Val(each) for each in operands]
     for each in vals:
@@ -49,6 +61,12 @@ def promoted(operands: Sequence[Operand], lowest: DType) -> list[Val]:
         (each if each.dtype == dtype else each.to(dtype)) if isinstance(each, val.Val) else val.Val(dtype.type(each))
         for each in vals
     ]
+
+
+@functools.lru_cache(maxsize=256)
+def _constant(number: float, sign: float) -> Val:
+    """The sign tells 0.0 from -0.0, which are equal as keys."""
+    return val.Val(np.float32(number))
 
 
 _SCALAR_TYPES: dict[type, DType] = {bool: BOOL, int: INT}

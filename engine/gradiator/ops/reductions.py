@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,11 @@ class Reduction:
         return Fold(self.kept(x.shape), x.dtype, tuple(x.shape[axis] for axis in self.axes), term, combine)
 
 
+@functools.lru_cache(maxsize=64)
+def _ones(length: int, dtype: DType, as_column: bool) -> Array:
+    return np.ones((length, 1) if as_column else length, dtype)
+
+
 @dataclass(frozen=True)
 class Sum(Reduction, Primitive):
     name = "sum"
@@ -63,6 +69,9 @@ class Sum(Reduction, Primitive):
         return self.reduced(x.shape)
 
     def numpy(self, x: Array, out: Array | None = None) -> Array:
+        if self.axes == (x.ndim - 1,) and x.ndim > 1 and 0 < x.shape[-1] <= 1024 and x.dtype.kind == "f":
+            # NumPy takes as long to start on each short row as BLAS takes to add it up.
+            return np.matmul(x, _ones(x.shape[-1], x.dtype, self.keepdim), out=out)
         return self.reduce(np.add, x, out)
 
     def wgsl(self, y: Node, x: Tensor) -> Tensor:

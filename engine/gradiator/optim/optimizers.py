@@ -26,6 +26,7 @@ class Optimizer:
     """
 
     optional: ClassVar[tuple[str, ...]] = ("weight_decay", "momentum", "dampening")  # None when 0, so skipped
+    switches: ClassVar[tuple[str, ...]] = ("nesterov", "decay_vectors")  # yes or no, even if given as 1 or 0
 
     update: Callable[..., Val]  # (weight, grad, slots, **options) -> the new weight; it also changes `slots`
 

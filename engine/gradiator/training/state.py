@@ -61,6 +61,7 @@ class Settings:
     def is_input(self, name: str, option: Any) -> bool:
         """Whether an option is a number the program reads, as opposed to a switch that shapes the program."""
         is_number = isinstance(option, int | float | np.number | tuple | list) and not isinstance(option, bool)
+        is_number = is_number and name not in self.optimizer.switches
         return is_number and (bool(option) or name not in self.optimizer.optional)
 
     @functools.cached_property

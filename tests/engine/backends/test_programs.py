@@ -73,3 +73,21 @@ def test_a_missing_adapter_says_how_to_get_one(monkeypatch):
         adapters.best_adapter()
     with pytest.raises(DeviceError, match="auto, wgpu, numpy"):
         get_backend("cuda")
+
+
+def test_small_updates_of_one_form_share_their_numpy_calls():
+    def decay(trace, rate, a, b, odd_one, large):
+        return {}, {
+            "a": (a * rate).tanh(),
+            "b": (b * rate).tanh(),
+            "odd_one": odd_one * rate,
+            "large": (large * rate).tanh(),
+        }
+
+    shapes = {"rate": (), "a": (3, 2), "b": (5,), "odd_one": (5,), "large": (3000,)}
+    start = {name: np.asarray(np.random.RandomState(0).rand(*shape), FLOAT) for name, shape in shapes.items()}
+    backend, program, memory = program_for(decay, start, "numpy")
+    assert program.describe().count("tanh") == 2 and "tanh (11,)" in program.describe()
+    backend.launch([Call(program, 1, {})])
+    for name, array in memory.read(["a", "b", "large"])().items():
+        np.testing.assert_allclose(array, np.tanh(start[name] * start["rate"]), rtol=1e-6)

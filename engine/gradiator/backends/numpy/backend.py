@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import itertools
 import platform
 import threading
@@ -13,10 +14,15 @@ import threadpoolctl
 
 from gradiator.backends.base import Arrays, Call, Stored
 from gradiator.backends.numpy.buffers import aligned_copy
+from gradiator.backends.numpy.bundling import bundled
 from gradiator.backends.numpy.program import NumpyProgram
 from gradiator.graph import Array, Graph, Node
 
 WORTH_THREADS = 10**9  # multiplications in a step
+
+# Infinities and NaNs are results like any other, as on a GPU. Entering np.errstate costs more than a small op does.
+_QUIET = contextvars.Context()
+_QUIET.run(np.seterr, all="ignore")
 
 
 class NumpyMemory:
@@ -51,9 +57,8 @@ class NumpyBackend:
             "threads": str(blas.get("num_threads", "")),
         }
 
-    @np.errstate(all="ignore")  # infinities and NaNs are results like any other, as on a GPU
     def evaluate(self, node: Node, inputs: Sequence[Stored]) -> Array:
-        return np.asarray(node.op.numpy(*map(np.asarray, inputs)), node.dtype)
+        return np.asarray(_QUIET.copy().run(node.op.numpy, *map(np.asarray, inputs)), node.dtype)
 
     def memory(self, arrays: Mapping[str, Array]) -> NumpyMemory:
         return NumpyMemory(arrays)
@@ -61,7 +66,9 @@ class NumpyBackend:
     @np.errstate(all="ignore")
     def compile(self, graph: Graph, memories: Sequence[NumpyMemory]) -> NumpyProgram:
         with self._threads_for(graph):
-            return NumpyProgram(graph, {name: array for each in memories for name, array in each.arrays.items()})
+            return NumpyProgram(
+                bundled(graph), {name: array for each in memories for name, array in each.arrays.items()}
+            )
 
     @np.errstate(all="ignore")
     def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:

@@ -38,7 +38,7 @@ def _postpone_small_chains(chains: list[Chain]) -> None:
     homes = {stage: chain for chain in chains for stage in chain.stages}
     latest = dict.fromkeys(chains, chains[-1].level if chains else 0)
     for chain in reversed(chains):
-        if chain.level > 0 and chain.nanoseconds < 5 * DISPATCH:
+        if chain.level > 0 and chain.nanoseconds < 6 * DISPATCH:
             chain.level = latest[chain]
         for needed in (homes[each] for stage in chain.stages for each in stage.needs):
             if needed is not chain:

@@ -17,7 +17,7 @@ BUSY_WORKGROUPS = 256  # enough to fill a large GPU
 
 # In nanoseconds, on such a GPU: a workgroup's pass through workgroup memory, and a multiplication without tiles.
 PASS = 800
-UNTILED = 3e-4
+UNTILED = 2.6e-4
 PASSES_WORTH_A_SPLIT = 12
 
 
@@ -54,9 +54,9 @@ class Product:
     @property
     def is_worth_tiles(self) -> bool:
         passes = math.ceil(self.fold.length / self.depth)
-        crowded = passes * self.workgroups * max(math.prod(self.tile) / MEDIUM**2 / 2, 1) / BUSY_WORKGROUPS
+        crowded = passes * self.workgroups * max(math.prod(self.tile) / MEDIUM**2 / 2, 1) / (BUSY_WORKGROUPS / 2)
         return (
-            PASS * (1 + max(min(passes, PASSES_WORTH_A_SPLIT), crowded)) < UNTILED * self.fold.size * self.fold.length
+            PASS * (1.5 + max(min(passes, PASSES_WORTH_A_SPLIT), crowded)) < UNTILED * self.fold.size * self.fold.length
         )
 
     @property
@@ -75,7 +75,7 @@ class Product:
     def tile(self) -> tuple[int, int]:
         """Larger tiles load less for each multiplication, but only pay if they are full and there are many."""
         sizes, work = (self.rows, self.columns), self.fold.size * self.fold.length
-        if min(sizes) <= SMALL or (work < 2**28 and self.fold.size < 64 * MEDIUM**2):
+        if min(sizes) <= SMALL or work < 2**27:
             return SMALL, SMALL
         rows, columns = (
             LARGE if work >= 2**30 and (size >= 4 * LARGE or size % LARGE == 0) else MEDIUM for size in sizes

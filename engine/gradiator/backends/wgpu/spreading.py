@@ -21,15 +21,21 @@ CORES = 128
 THREADS_A_CORE = 2048
 WARP = 32  # threads that move in step, and also the words in a cache line
 
-# In nanoseconds.
-DISPATCH = 5000  # about half on the device, and half for Python to encode it
-LATENCY = 250  # from asking for memory to having it
-LINE = 1.0  # for a core to fetch one cache line
-OPERATION = 0.2  # for a warp
+# In nanoseconds, fitted to timings of about 900 spreads on an H200.
+DISPATCH = 4000  # about half on the device, and half for Python to encode it
+LATENCY = 190  # from asking for memory to having it
+LANE = 6  # to add one lane's total to the rest
+# What one warp takes of its core's time:
+START = 3.0
+LOAD = 0.8
+LINE = 0.25  # for each cache line that a load touches
+OPERATION = 0.13
+DIVISION = 1.2  # to split a term's number into one more index
+SHARING = 1.5  # to put a total in workgroup memory
 
 LOADS_IN_FLIGHT = 32
 MOST_TRIPS = 16_000  # llvmpipe silently ends a thread's loops after 65,535 trips in all
-MOST_PARTIALS = 1024  # words of workgroup memory for adding up lanes
+MOST_PARTIALS = 2048  # words of workgroup memory for adding up lanes
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,9 @@ class Spreader:
         self._shape = stage.members[0].shape
         self._over = self._fold.over if self._fold else ()
         self._positions = [access.position for access in stage.accesses if access.reader is self._fold]
-        self._epilogue = LINE * (len(stage.accesses) - len(self._positions) + 1) + OPERATION * 4 * len(stage.members)
+        self._epilogue = (LOAD + LINE) * (len(stage.accesses) - len(self._positions) + 1) + DIVISION * len(
+            stage.members
+        )
         self._known: dict[tuple[int | None, int], Spread] = {}
 
     def best(self, rows: int | None, threads: int) -> Spread:
@@ -100,7 +108,9 @@ class Spreader:
         for load in loads[:2] if len(loads) > 1 else []:
             free = [axis for axis in range(len(self._shape)) if axis not in load.axes]
             whole = [axis for axis in free if math.prod(self._shape[:axis]) % rows == 0]
-            choices.append([(0, 1), *((a, by) for a in whole[-2:] for by in (2, 3, 4, 8) if self._shape[a] % by == 0)])
+            choices.append(
+                [(0, 1), *((a, by) for a in whole[-2:] for by in (2, 3, 4, 5, 8) if self._shape[a] % by == 0)]
+            )
         blocks = []
         for chosen in itertools.product(*choices):
             sizes = {axis: by for axis, by in chosen if by > 1}
@@ -127,9 +137,11 @@ class Spreader:
         unroll = next((count for count in range(most, most // 2, -1) if terms % count == 0), most)
         trips = math.ceil(terms / unroll)
 
-        adding_up = elements * min(lanes, 2 * math.sqrt(lanes) + 16) * 4 + 100 if lanes > 1 else 0
-        waiting = rounds * waves * ((trips * math.ceil(loads * unroll / LOADS_IN_FLIGHT / 2) + 1) * LATENCY + adding_up)
-        each_warp = terms * (lines * LINE + elements * taps * OPERATION) + elements * self._epilogue
+        adding_up = LANE * elements * min(lanes, 16 + lanes // 16) * (lanes > 1)
+        waiting = rounds * waves * ((trips + 1) * LATENCY + adding_up)
+        divisions = (sum(size > 1 for size in self._over[: spread.cut]) - 1) * (len(each_term) > 1)
+        a_term = loads * LOAD + lines * LINE + elements * taps * OPERATION + max(divisions, 0) * DIVISION
+        each_warp = START + trips * unroll * a_term + elements * (self._epilogue + SHARING * (lanes > 1))
         warps = groups * math.ceil(workers / groups / WARP)
         busy = warps * each_warp / min(groups, CORES)
         too_long = 1e12 * (trips * rounds > MOST_TRIPS)
