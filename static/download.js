@@ -17,6 +17,7 @@ function make(tag, attributes, ...children) {
 
 const place = ({ x, y, width, height }) => ({ x, y, width, height })
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
+const isCut = (box, frame) => Math.max(frame.top - box.top, box.bottom - frame.bottom) > Math.min(box.height / 4, 6)
 const framed = (box, ...children) => make("svg", { ...place(box), viewBox: Object.values(place(box)).join(" ") }, ...children)
 const typeOf = (style) =>
   ({ fill: style.color, "font-size": style.fontSize, "font-weight": style.fontWeight, "font-style": style.fontStyle })
@@ -28,7 +29,7 @@ function lines(node, frame) {
     range.setStart(node, index)
     range.setEnd(node, index + word.length)
     const box = range.getBoundingClientRect(), last = found.at(-1)
-    if (!box.width || !overlap(box, frame)) continue
+    if (!box.width || !overlap(box, frame) || isCut(box, frame)) continue
     if (last && Math.abs(last.top - box.top) < 2) Object.assign(last, { text: `${last.text} ${word}`, right: box.right })
     else found.push({ ...box.toJSON(), text: word })
   }
@@ -44,8 +45,23 @@ function drawing(svg, box) {
     copies[index].removeAttribute("style")
     for (const name of SHAPE_STYLES) copies[index].setAttribute(name, style.getPropertyValue(name))
   }
+  for (const each of copy.querySelectorAll(".no-download, [display=none]")) each.remove()
   for (const [name, value] of Object.entries(place(box))) copy.setAttribute(name, value)
   return copy
+}
+
+function plotted(view, box) {
+  // Bokeh's SVG writer fails on a font size in rem, which is how the page's plots grow with the window.
+  const writer = Object.getPrototypeOf(view.canvas_view.create_layer_svg().ctx), parse = writer.__parseFont
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize)
+  writer.__parseFont = function () {
+    return parse.call({ font: this.font.replace(/([.\d]+)rem/, (_, size) => `${size * rem}px`) })
+  }
+  try {
+    return make("g", { transform: `translate(${box.x} ${box.y})` }, view.export("svg").canvas)
+  } finally {
+    writer.__parseFont = parse
+  }
 }
 
 function backdrop(element, style, box) {
@@ -67,7 +83,8 @@ function shapes(node, frame, plots) {
   if (!(node instanceof Element) || node.matches(LEFT_OUT)) return []
   const style = getComputedStyle(node), box = node.getBoundingClientRect()
   if (style.display === "none" || style.visibility === "hidden" || (box.width && !overlap(box, frame))) return []
-  if (plots.has(node)) return [make("g", { transform: `translate(${box.x} ${box.y})` }, plots.get(node).export("svg").canvas)]
+  if (plots.has(node)) return [plotted(plots.get(node), box)]
+  if (node.matches("figure, tr") && isCut(box, frame)) return []
   if (node.matches("svg")) return [drawing(node, box)]
   if (node.matches("select, input")) {
     const at = { x: box.x + parseFloat(style.paddingLeft), y: box.y + box.height / 2 + parseFloat(style.fontSize) * 0.35 }
@@ -100,6 +117,7 @@ function slide(subject, { title, caption }) {
 }
 
 async function asFile(svg, format) {
+  for (const each of svg.querySelectorAll("[font-family^=Roboto]")) each.removeAttribute("font-family") // leaves FONT
   const text = new XMLSerializer().serializeToString(svg)
   if (format === "svg") return new Blob([text], { type: "image/svg+xml" })
   const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(text)}` })

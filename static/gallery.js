@@ -41,7 +41,7 @@ export function render({ model }) {
     if (!samples) return
     if (title.textContent !== model.content.title) list.scrollTop = 0
     title.textContent = model.content.title
-    note.textContent = model.content.note + (samples[0]?.picture ? " · true → predicted" : "")
+    note.textContent = model.content.note + (samples[0]?.picture ? " · true → predicted, how sure" : "")
     back.style.display = opened ? "" : "none"
     const none = html("p", { class: "muted centred" }, opened ? "No sample falls in this cell." : "Every one of these samples is right.")
     list.replaceChildren(!samples.length ? none : (samples[0].picture ? pictures : table)(model.content))

@@ -44,15 +44,15 @@ export function render({ model }) {
     classes.replaceChildren(...names.map(option))
   }
   function draw() {
-    const { points, bounds: [[left, right], [bottom, top]], features, names } = model.content
+    const { points, bounds: [[left, right], [bottom, top]], names } = model.content
     if (chosen >= names.length) chosen = 0
     dots.replaceChildren(...[...points, ...added].map(dot))
     const label = (x, y, text, look) => svg("text", { x, y, class: `axis ${look}` }, text)
     const written = (value) => String(Number(value.toPrecision(2))).replace("-", "−")
     ticks.replaceChildren(
-      label(0, 104, written(left), "start"), label(50, 104, features[0], ""), label(100, 104, written(right), "end"),
+      label(0, 104, written(left), "start"), label(50, 104, "x", ""), label(100, 104, written(right), "end"),
       label(-1.5, 98, written(bottom), "end"), label(-1.5, 2, written(top), "end"),
-      svg("text", { class: "axis", transform: "translate(-5 50) rotate(-90)" }, features[1]),
+      svg("text", { class: "axis", transform: "translate(-5 50) rotate(-90)" }, "y"),
     )
     note.textContent = model.content.note || "Choose a class. Click to add a point, or drag to spray."
     drawClasses()

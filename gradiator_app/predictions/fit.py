@@ -33,7 +33,7 @@ class Fit:
         keys = Text(text="● true", look="validation"), Text(text="━ predicted", look="accent")
         self._curve = _titled(self._against_input, Text(text="The fit", look="heading"), *keys)
         first = _titled(self._against_true, self._title, Text(text="╌ exact", look="muted"))
-        self.layout = pn.Row(first, self._curve, sizing_mode="stretch_both")
+        self.layout = pn.Row(first, self._curve, **FILL)
 
     def draw(self, scores: Predictions, data: Dataset) -> None:
         inputs = data.columns(scores.split)["inputs"]

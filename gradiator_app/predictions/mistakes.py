@@ -13,7 +13,7 @@ from gradiator import Run
 from gradiator.data.dataset import Split
 from gradiator.training.views.predictions import NothingToPredict, Predictions, predictions_of
 from gradiator_app.predictions.fit import Fit
-from gradiator_app.predictions.parts import FILL, Gallery, Matrix, class_names, moment
+from gradiator_app.predictions.parts import Gallery, Matrix, class_names, moment
 from gradiator_app.predictions.samples import gallery
 from gradiator_app.theme import SHRINK
 from gradiator_app.views.sample_picker import SPLITS
@@ -74,15 +74,20 @@ class Mistakes:
         self.tools = [self.splits, self.summary, pn.HSpacer(), self.moment]
         self.matrix, self.gallery = Matrix(self._open), Gallery(self._open)
         self.reason = Text(look="wrap muted centred", sizing_mode="stretch_width", visible=False)
+        self._fit_place = pn.Row(sizing_mode="stretch_both", styles=SHRINK | {"flex": "1.8 1 0"}, visible=False)
         self.layout = pn.Row(
-            self.matrix, self.gallery, self.reason, sizing_mode="stretch_both", styles=SHRINK | {"gap": "1em"}
+            self._fit_place,
+            self.matrix,
+            self.gallery,
+            self.reason,
+            sizing_mode="stretch_both",
+            styles=SHRINK | {"gap": "1em"},
         )
 
     @cached_property
     def fit(self) -> Fit:
         fit = Fit(self.workbench)
-        fit.layout.styles = FILL["styles"] | {"flex": "1.7 1 0"}
-        self.layout.insert(0, fit.layout)
+        self._fit_place.append(fit.layout)
         return fit
 
     def query(self) -> Question:
@@ -98,8 +103,7 @@ class Mistakes:
         self.gallery.visible = self.splits.visible = self.summary.visible = self.moment.visible = is_scored
         self.matrix.visible = isinstance(scores, Predictions) and scores.probabilities is not None
         is_fit = is_scored and not self.matrix.visible
-        if is_fit or "fit" in vars(self):
-            self.fit.layout.visible = is_fit
+        self._fit_place.visible = is_fit
         if isinstance(scores, Predictions):
             self.splits.param.update(
                 options=[each for each in SPLITS.items() if data.size(each[0])], value=scores.split

@@ -8,7 +8,9 @@ import numpy as np
 import panel as pn
 
 from gradiator import Dataset, Experiment, Run, Trainer
+from gradiator.data.builtin import VALIDATION
 from gradiator.graph import Array
+from gradiator.training.points_spec import LONGEST_NAME, MOST_CLASSES, MOST_POINTS, POINTS_TITLE, PointsSpec
 from gradiator.training.views import plane
 from gradiator_app.pictures.boundary import CLASS_COLOURS, Boundary
 from gradiator_app.predictions.parts import Plane, class_names, moment
@@ -16,9 +18,9 @@ from gradiator_app.theme import SHRINK
 from gradiator_app.widgets import Button, Text
 from gradiator_app.workbench import Workbench
 
-NAME, PRESET = "Your points", "spiral"
+PRESET = "spiral"
 COLOUR_NAMES = ("blue", "orange", "green", "pink", "yellow", "sky", "red", "grey")  # of CLASS_COLOURS
-USUAL_CLASSES, MOST_POINTS, MOST_UNDONE = 4, 3000, 200
+USUAL_CLASSES, MOST_UNDONE = 4, 200
 LEAST_TO_HOLD_BACK = 30  # with fewer points, each one was placed to be learnt from
 LEAST_BATCHES = 900
 
@@ -27,17 +29,17 @@ class Sheet(NamedTuple):
     """The points so far. Every change makes a new sheet, so Undo has only to go back to the one before."""
 
     points: Array = np.empty((0, 3))  # x, y and class
-    bounds: plane.Bounds = ((-1.2, 1.2), (-1.2, 1.2))
+    bounds: plane.Bounds = ((-2, 2), (-2, 2))
     names: tuple[str, ...] = COLOUR_NAMES[:USUAL_CLASSES]
-    features: tuple[str, ...] = ("x", "y")
 
     @staticmethod
     def of(data: Dataset) -> Sheet:
         splits = data.train, data.validation
         points = np.concatenate([np.c_[each["inputs"], each["labels"]] for each in splits])
         kept = np.sort(np.random.RandomState(0).permutation(len(points))[:MOST_POINTS])
-        names = (*class_names(data, data.classes), *COLOUR_NAMES[data.classes : USUAL_CLASSES])
-        return Sheet(points[kept], plane.bounds_of(data), names, data.feature_names or ("x", "y"))
+        own = ("".join(filter(str.isprintable, name))[:LONGEST_NAME] for name in class_names(data, data.classes))
+        names = (*own, *COLOUR_NAMES[data.classes : USUAL_CLASSES])
+        return Sheet(points[kept], plane.bounds_of(data), names)
 
     def plus(self, added: Any) -> Sheet:
         points = np.array(added, float).reshape(-1, 3)
@@ -48,30 +50,30 @@ class Sheet(NamedTuple):
     def counts(self) -> list[int]:
         return [int((self.points[:, 2] == label).sum()) for label in range(len(self.names))]
 
-    def dataset(self) -> Dataset:
-        if np.count_nonzero(self.counts()) < 2:
-            raise ValueError("Add points of at least two classes, so that there is something to tell apart.")
-        labels, held = self.points[:, 2].astype(int), 0.2 * (len(self.points) >= LEAST_TO_HOLD_BACK)
-        names = self.names[: labels.max() + 1]
-        return Dataset(self.points[:, :2], labels, held, name=NAME, class_names=names, feature_names=self.features)
+    def spec(self) -> PointsSpec:
+        points = [[float(f"{x:.4g}"), float(f"{y:.4g}"), int(label)] for x, y, label in self.points.tolist()]
+        names = self.names[: int(self.points[:, 2].max(initial=0)) + 1]
+        held = VALIDATION if len(points) >= LEAST_TO_HOLD_BACK else 0
+        return PointsSpec.from_dict({"points": points, "class_names": names, "validation": held})
 
 
 def is_points(data: Dataset) -> bool:
-    return data.input_shape == (2,) and 0 < data.classes <= len(CLASS_COLOURS) and data.train["labels"].ndim == 1
+    return data.input_shape == (2,) and 0 < data.classes <= MOST_CLASSES and data.train["labels"].ndim == 1
 
 
-def experiment_on(data: Dataset, present: Experiment | None) -> Experiment:
+def experiment_on(points: PointsSpec, present: Experiment | None) -> Experiment:
     """The present experiment if it suits the points, and otherwise a small network."""
     if present is not None and is_points(present.dataset()):
-        same = _moved(present.clone(), data)
+        same = _moved(present.clone(), points)
         if not same.problem():
             return same
-    return _moved(Experiment.load(PRESET), data)
+    return _moved(Experiment.load(PRESET), points)
 
 
-def _moved(experiment: Experiment, data: Dataset) -> Experiment:
-    experiment.use_data(data)
-    experiment.param.update(title=NAME, description="A network learns the points that were clicked in.")
+def _moved(experiment: Experiment, points: PointsSpec) -> Experiment:
+    experiment.param.update(
+        data=points, title=POINTS_TITLE, description="A network learns points that were clicked in."
+    )
     if experiment.total_batches() < LEAST_BATCHES:  # an epoch of a few points is a single batch
         experiment.batches = LEAST_BATCHES
     return experiment
@@ -92,7 +94,10 @@ class Points:
             lambda: self._push(Sheet()), label="Clear", icon="delete", look="quiet", hint="Remove every point."
         )
         self.copy = Button(
-            self._copy, label="Start from the run's data", look="quiet", hint="Begin with the run's own 2-D points."
+            self._copy,
+            label="Copy the run's points",
+            look="quiet",
+            hint="Start from the 2-D data that the run has now.",
         )
         self.train = Button(self._train, label="Train on these", icon="play_arrow", look="quiet accent")
         self.moment = Text(look="muted")
@@ -155,7 +160,7 @@ class Points:
 
     def _train(self) -> None:
         try:
-            self.workbench.start(experiment_on(self.sheet.dataset(), self.workbench.experiment))
+            self.workbench.start(experiment_on(self.sheet.spec(), self.workbench.experiment))
         except ValueError as error:
             self.workbench.report(error)
         else:

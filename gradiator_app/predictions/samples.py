@@ -71,4 +71,7 @@ def _quantities(scores: Predictions, places: Array) -> list[list[str]]:
 
 
 def _short(values: Array) -> list[str]:
-    return [(f"{each:.3f}" if 0.01 <= abs(each) < 10 else number(each)).replace("-", "−") for each in values.tolist()]
+    is_tiny = np.abs(values).max(initial=0) < 0.01
+    return [
+        (number(each) if is_tiny or abs(each) >= 10 else f"{each:.3f}").replace("-", "−") for each in values.tolist()
+    ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,11 +21,12 @@ from gradiator_app.predictions.strokes import Stroke, image_of, style_of
 from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench
 
-PENS = {"thin": 0.085, "thick": 0.24}  # as shares of the pad's side
+PENS = {"thin": 0.085, "thick": 0.2}  # as shares of the pad's side
 MOST_POINTS = 5000
 # What is on the pad until the user draws: a 2, or with the thick pen a pair of trousers.
-_TWO = (0.3, 0.32), (0.37, 0.21), (0.5, 0.16), (0.63, 0.2), (0.68, 0.33), (0.61, 0.5), (0.3, 0.8), (0.75, 0.79)
-EXAMPLES: dict[str, Stroke] = {"thin": _TWO, "thick": ((0.35, 0.87), (0.42, 0.14), (0.58, 0.14), (0.65, 0.87))}
+_ARC = [(0.49 + 0.19 * math.cos(turn / 5), 0.35 + 0.19 * math.sin(turn / 5)) for turn in range(-15, 5)]
+_TWO = (*_ARC, (0.3, 0.8), (0.75, 0.79))
+EXAMPLES: dict[str, Stroke] = {"thin": _TWO, "thick": ((0.38, 0.78), (0.44, 0.14), (0.56, 0.14), (0.62, 0.78))}
 
 
 class Reading(NamedTuple):
@@ -44,6 +46,9 @@ class Question:
             return None
         image = image_of(self.strokes, self.pen, run.data)
         flow = flow_of_input(run, image)
+        flow = replace(
+            flow, layers=tuple(replace(each, filters=None) for each in flow.layers)
+        )  # the pad needs their room
         return Reading(flow, None if flow.probabilities is None else saliency_of(run, image))
 
 
@@ -61,6 +66,7 @@ class Sketch:
             look="quiet",
             options=[[name, f"{name.title()} pen"] for name in PENS],
             hint="A thin pen writes digits; a thick one fills in shapes, such as clothes.",
+            css_classes=["no-download"],
         )
         clear = Button(self._clear, label="Clear", icon="delete", look="quiet", hint="Wipe the pad.")
         self.more = Button(self._turn, look="quiet", icon="chevron_right", hint="Not all layers fit.", visible=False)

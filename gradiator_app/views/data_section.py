@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import param
+
 from gradiator import Dataset
 from gradiator.data.builtin import CREDITS
 from gradiator.training.experiment import DataSpec
@@ -9,7 +11,7 @@ from gradiator.training.layer_specs import written
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Form
 from gradiator_app.views.section import WIDE, Section
-from gradiator_app.widgets import Text
+from gradiator_app.widgets import Button, Text
 
 
 def shape_of(data: Dataset) -> str:
@@ -24,12 +26,21 @@ def size_of(data: Dataset) -> str:
 
 class DataSection(Section):
     title = "Data"
+    wants_points = param.Event(doc="The user asks for the place where points are clicked in.")
 
     def __init__(self, draft: Draft) -> None:
         self.form = Form(self.edit, **WIDE)
         self.size = Text(look="wrap muted small", **WIDE)
         self.notice = Text(look="wrap accent small", role="status", **WIDE)
-        super().__init__(draft, self.form, self.size, self.notice)
+        own_points = Button(
+            lambda: self.param.trigger("wants_points"),
+            label="Make your own 2-D data",
+            icon="scatter_plot",
+            look="quiet small accent",
+            hint="Click points in, and train a network on them.",
+            align="start",
+        )
+        super().__init__(draft, self.form, self.size, own_points, self.notice)
 
     def draw(self) -> None:
         if self.draft.workbench.experiment is None:
@@ -38,5 +49,5 @@ class DataSection(Section):
         data, credit = experiment.dataset(), CREDITS.get(experiment.data.source)
         self.form.draw(self.fields([f"data.{name}" for name in DataSpec.fields()]))
         self.summary.param.update(text=shape_of(data), hint="The shape of one sample, and what is predicted from it.")
-        self.size.param.update(text=size_of(data), hint=f"Data by {credit}." if credit else "Drawn from a formula.")
+        self.size.param.update(text=size_of(data), hint=f"Data by {credit}." if credit else "Made-up points.")
         self.notice.param.update(text=self.draft.notice, visible=bool(self.draft.notice))

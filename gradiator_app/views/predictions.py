@@ -85,6 +85,9 @@ class PredictionsView(LiveView):
         for each, button in self._buttons.items():
             button.pressed = each is kind
 
+    def make_points(self) -> None:
+        self.open(Points)
+
     def query(self) -> Question:
         return Question(self.mode, self.mode.query())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from typing import TypeVar, cast
 
 import panel as pn
 import param
@@ -15,6 +16,8 @@ from gradiator_app.views.fill import fill_button
 from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Button
 from gradiator_app.workbench import Workbench
+
+Shown = TypeVar("Shown", bound=LiveView)
 
 
 class Tabs(pn.viewable.Viewer):
@@ -44,6 +47,11 @@ class Tabs(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Column:
         return self.layout
+
+    def show(self, kind: type[Shown]) -> Shown:
+        """Open a view's tab, and return the view."""
+        self.active = self.views.index(kind)
+        return cast(Shown, self.slots[self.active].view)
 
     def visible(self) -> list[Slot]:
         return [self.slots[self.active]] if self.workbench.shows(self) else []

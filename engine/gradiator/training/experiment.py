@@ -24,6 +24,7 @@ from gradiator.training import stack
 from gradiator.training.batches import batches_in
 from gradiator.training.layer_specs import LAYER_KINDS, Dense, Flatten, LayerSpec, Place
 from gradiator.training.objectives import BINARY, CROSS_ENTROPY, LOSSES
+from gradiator.training.points_spec import POINTS, PointsSpec
 from gradiator.training.presets import DEFAULT_PRESET, GROUPS, PRESETS
 from gradiator.training.run import Run
 from gradiator.training.spec import ExperimentError, Spec, Text, as_table, of_kind, one_of, shown
@@ -194,8 +195,10 @@ class Experiment(Spec):
         if name == "task":
             self.task = of_kind(TASK_KINDS, value, "task.")
         elif name == "data":
-            source = one_of([*DATASETS, *TEXTS, OWN], as_table(value, where).get("source", "mnist"), "data.source")
-            self.data = (DataSpec if source in DATASETS else TextSpec).from_dict(value, "data.")
+            sources = [*DATASETS, POINTS, *TEXTS, OWN]
+            source = one_of(sources, as_table(value, where).get("source", "mnist"), "data.source")
+            kind = PointsSpec if source == POINTS else DataSpec if source in DATASETS else TextSpec
+            self.data = kind.from_dict(value, "data.")
         elif name != "layers":
             super()._read(name, str(value) if name == "loss_scale" and value in LOSS_SCALES.values() else value, where)
         elif not isinstance(value, list):
