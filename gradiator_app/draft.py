@@ -31,6 +31,9 @@ class Draft(param.Parameterized):
         self.workbench = workbench
         self._applied: dict[str, Any] | None = None  # what is being started
         self._sent: tuple[Future[Run], dict[str, Any], Interventions] | None = None  # the last edit, and its parts
+        self._tuned: dict[str, Any] = {}  # training settings, by path
+        self._refusals: dict[object, str] = {}  # why the last value typed for a setting was not taken
+        self._set_aside: list[LayerSpec] = []  # layers that another dataset could not take
         self._seen = self._situation()
         self._take_from_run()
         workbench.param.watch(self._follow_run, ["status", "experiment"])
@@ -103,7 +106,7 @@ class Draft(param.Parameterized):
         if not self.is_edit:
             return self.planned().total_batches()
         if values["batches"] or not values["epochs"]:
-            return values["batches"]  # type: ignore[no-any-return]
+            return int(values["batches"] or 0) or None
         if values["epochs"] <= status.epoch:
             return status.batch
         later = (values["epochs"] - status.epoch - 1) * batches_in(len(status.run.data), values["batch_size"])
@@ -234,9 +237,7 @@ class Draft(param.Parameterized):
         self.experiment = running.clone() if running else Experiment()
         self.interventions = Interventions()
         self.notice = ""  # what was changed on the user's behalf
-        self._tuned: dict[str, Any] = {}  # training settings, by path
-        self._refusals: dict[object, str] = {}  # why the last value typed for a setting was not taken
-        self._set_aside: list[LayerSpec] = []  # layers that another dataset could not take
+        self._tuned, self._refusals, self._set_aside = {}, {}, []
 
     def _refuse(self, setting: object, error: Exception) -> None:
         self._refusals = {setting: str(error)}

@@ -88,7 +88,7 @@ def trailing_mean(values: Array, places: Array, window: int) -> Array:
         return np.add.reduceat(pieces, which.reshape(2, -1).T.ravel())[::2]
 
     if not np.isnan(sums := over_windows(part)).any():  # the usual case, and several times quicker
-        return sums / np.minimum(places + 1, window)
+        return np.asarray(sums / np.minimum(places + 1, window))
     known = ~np.isnan(part)
     means = over_windows(np.where(known, part, 0)) / np.maximum(over_windows(known), 1)
     return np.where(np.isnan(values[places]), np.nan, means)

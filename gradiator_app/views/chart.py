@@ -9,6 +9,7 @@ import numpy as np
 import panel as pn
 import param
 from bokeh import models
+from bokeh.models.annotations.geometry import Span
 
 from gradiator.graph import Array
 from gradiator.training.trainer import Status
@@ -181,8 +182,8 @@ class Chart(pn.viewable.Viewer):
         add(plot.line, "value", self._future_validation, "validation", line_alpha=FADED, **dashed)
         edits = plot.vspan("batch", source=self._edits, line_dash=[2, 3], line_width=1.5)
         theme.paint(self.workbench, edits.glyph, line_color="muted")
-        span: Any = models.Span
-        self._cursor = theme.paint(self.workbench, span(dimension="height", line_width=1.5), line_color="text")
+        cursor: Any = Span
+        self._cursor = theme.paint(self.workbench, cursor(dimension="height", line_width=1.5), line_color="text")
         plot.add_layout(self._cursor)
         mean = add(plot.line, "mean", self._training, "training", line_width=2.5, line_join="round")
         self._dots = add(plot.scatter, "value", self._training, "training", size=5, alpha=0.7)

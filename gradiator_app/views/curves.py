@@ -76,7 +76,7 @@ class Curves(pn.viewable.Viewer):
         self._arrange()
         self._draw()
 
-    def __panel__(self) -> pn.Column:
+    def __panel__(self) -> pn.Row:
         return self.layout
 
     def _arrange(self, *_: object) -> None:
@@ -98,7 +98,7 @@ class Curves(pn.viewable.Viewer):
         self.timeline.frame_width = self._frame_widths.get(above, 0)
 
     def _longest(self) -> int:
-        return max(each.history.rows for each in (self.workbench.status, *self.workbench.overlays))
+        return max([self.workbench.status.history.rows, *(each.history.rows for each in self.workbench.overlays)])
 
     def _whole(self) -> int:
         """Where the axis ends: a round number ahead of the run, so that the first few steps are large."""

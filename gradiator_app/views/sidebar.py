@@ -68,8 +68,8 @@ class Sidebar(pn.viewable.Viewer):
     def _choose_contents(self, *_: object) -> None:
         """A run that was built in Python has its data and layers from there, so they are only described."""
         run, is_editable = self.workbench.status.run, self.workbench.experiment is not None
-        for section in (self.data, self.layers):
-            section.layout.visible = is_editable
+        self.data.layout.visible = is_editable
+        self.layers.layout.visible = is_editable and "layers" in self.draft.experiment.applicable()
         self.own_model.visible = not is_editable
         if not is_editable:
             self.own_model.text = (

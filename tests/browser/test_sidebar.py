@@ -31,19 +31,17 @@ def test_building_layers_from_the_keyboard(open_dashboard):
     expect(tab.button("Start a new run")).to_be_hidden()
 
 
-def test_a_trained_run_is_replaced_only_when_asked_twice(open_dashboard):
+def test_new_data_starts_a_new_run_and_keeps_the_old(open_dashboard):
     tab = open_dashboard("mnist-cnn")
     tab.button("Step").click()
     tab.expect_batch(1)
     tab.page.get_by_label("Dataset").select_option("moons")
-    expect(tab.page.get_by_text("Changed the layers to fit Moons.")).to_be_visible()
+    expect(tab.page.get_by_text("Changed the layers, batch size and epochs to fit Moons.")).to_be_visible()
     assert tab.page.evaluate("document.documentElement.scrollHeight") <= 768
     tab.button("Start a new run").click()
-    expect(tab.button("Keep this run")).to_be_in_viewport()
-    assert tab.workbench.status.batch == 1
-    tab.button("Replace it").click()
     tab.expect_batch(0)
     assert tab.workbench.status.run.data.name == "Moons"
+    expect(tab.page.get_by_role("list", name="Runs on the charts")).to_contain_text("MNIST digits")
 
 
 def test_a_click_on_step_straight_after_typing_trains_the_edited_run(open_dashboard):

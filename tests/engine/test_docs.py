@@ -1,13 +1,21 @@
-"""The examples in docs/python.md run, and their own assertions hold."""
+"""The examples in the docs run, and their own assertions hold."""
 
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def run_examples(page):
+    blocks = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec(compile("\n".join(blocks), page, "exec"), names)
+    return names
 
 
 def test_the_python_reference_runs():
-    blocks = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    names = {}
-    exec(compile("\n".join(blocks), PAGE.name, "exec"), names)
-    assert names["trainer"].state == "finished"
+    assert run_examples("python.md")["trainer"].state == "finished"
+
+
+def test_the_time_travel_page_runs():
+    assert run_examples("time-travel.md")["faster"].batch == 90

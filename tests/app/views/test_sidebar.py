@@ -8,6 +8,7 @@ import gradiator as gr
 from gradiator import Experiment, nn, optim
 from gradiator.data.builtin import DATASETS
 from gradiator_app import marks
+from gradiator_app.views.curves import Curves
 from gradiator_app.views.sidebar import Sidebar
 from gradiator_app.workbench import Workbench, trainer_for
 
@@ -119,7 +120,8 @@ def test_a_layer_is_frozen_reinitialised_silenced_and_set_and_then_restored():
     assert after["3.weight"][0, 2] == 7 and (after["3.bias"] != before["3.bias"]).all()
     assert layer.reading.query()(run) == "weight[0, 2] is 7 at batch 1."
     assert marks.edit_marks(run)[0].text == (
-        "Edit at batch 1: froze 2 Dense, re-initialised 3 Dense, silenced unit 3 of layer 2 ReLU, 3 Dense weight[0, 2] → 7"
+        "Edit at batch 1: froze 2 Dense, re-initialised 3 Dense, "
+        "silenced unit 3 of layer 2 ReLU, 3 Dense weight[0, 2] → 7"
     )
 
     for key, value in {"layer": "1", "frozen": False, "unit": 3, "silent": False}.items():
@@ -168,6 +170,24 @@ def test_a_breakpoint_that_could_never_hold_is_refused(typed, reason):
     section.edit("number", typed)
     section.add.receive("click")
     assert reason in fields(section.form)["Batch"]["error"] and not section.list.items
+
+
+def test_the_charts_send_other_runs_only_when_they_change():
+    sidebar = sidebar_on("spiral", batches=20)
+    workbench, old = sidebar.workbench, sidebar.workbench.status.run
+    workbench.trainer.seek(8)
+    settle(workbench)
+    workbench.edit(lr=0.5)
+    settle(workbench)
+    lines = Curves(workbench).charts[0].overlays.training
+    sent = lines.data["value"]
+    np.testing.assert_allclose(sent, [old.history["loss"]])
+    workbench.trainer.step()
+    settle(workbench)
+    assert lines.data["value"] is sent
+    workbench.desk.show([each for each in workbench.desk.runs if each is not workbench.desk.current], False)
+    settle(workbench)
+    assert lines.data["value"] == []
 
 
 def test_a_new_dataset_brings_its_own_pace():
