@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 import weakref
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import panel as pn
 import param
 from bokeh.document import Document
+from tornado.websocket import WebSocketClosedError
 
 from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Control, static
@@ -18,6 +20,14 @@ from gradiator_app.workbench import Workbench
 TICK_MILLISECONDS = 25  # how soon the page can notice a pause
 FRAME_SECONDS = 0.065  # the least time between frames
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """A frame that was on its way when its tab was closed or reloaded is no fault."""
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
+
+
+logging.getLogger("asyncio").addFilter(_is_worth_logging)
 
 
 class Pulse(Control):

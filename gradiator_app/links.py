@@ -9,11 +9,19 @@ import zlib
 from gradiator import Experiment
 from gradiator.training.experiment import MOST_FILE_BYTES
 from gradiator.training.spec import ExperimentError
+from gradiator.training.text_spec import OWN
+
+LONGEST_LINK = 6000  # proxies commonly refuse a request line of over 8 KiB
 
 
 def to_link(experiment: Experiment) -> str:
+    if experiment.data.source == OWN:
+        raise ExperimentError("A link cannot carry your own text. Save the run as a file.")
     packed = zlib.compress(json.dumps(experiment.to_dict(), separators=(",", ":")).encode())
-    return base64.urlsafe_b64encode(packed).decode().rstrip("=")
+    link = base64.urlsafe_b64encode(packed).decode().rstrip("=")
+    if len(link) > LONGEST_LINK:
+        raise ExperimentError("This experiment is too large for a link. Save it as a file.")
+    return link
 
 
 def from_link(text: str) -> Experiment:

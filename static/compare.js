@@ -1,6 +1,6 @@
 // The table of runs. Sorting and filtering stay in the browser; views/compare.py carries out the rest.
 export function render({ model, el }) {
-  const send = (action, rows, value) => model.send_msg({ do: action, keys: rows.map((row) => row.key), value })
+  const send = (action, rows, value = null) => model.send_msg({ do: action, keys: rows.map((row) => row.key), value })
   const small = (icon, label, onclick, title, look = "") => iconButton(icon, label, onclick, { title, className: `quiet small ${look}` })
   const filter = element("input", { type: "search", placeholder: "Find a run or author", ariaLabel: "Find a run or author", oninput: () => draw() })
   const keep = element("input", { type: "checkbox", onchange: () => send("keep training", [], keep.checked) })

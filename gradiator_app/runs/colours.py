@@ -15,12 +15,13 @@ class RunColour(NamedTuple):
 
 
 # They differ in lightness as well as hue, which keeps them apart with any common kind of colour blindness.
+# Each meets WCAG AA as text on a card.
 RUN_COLOURS = (
     RunColour("Blue", "#1d5bd0", "#82b1ff"),
-    RunColour("Orange", "#d55e00", "#f08a24"),
-    RunColour("Green", "#009e73", "#2fbf9b"),
-    RunColour("Wine", "#882255", "#d1569b"),
-    RunColour("Olive", "#5c5200", "#f0e442"),
-    RunColour("Violet", "#a578e0", "#8468f5"),
-    RunColour("Ink", "#182030", "#f4f4f4"),
+    RunColour("Orange", "#b55506", "#dc7b26"),
+    RunColour("Green", "#00874d", "#18d684"),
+    RunColour("Plum", "#77396c", "#cd7cb1"),
+    RunColour("Olive", "#473c00", "#f7d03a"),
+    RunColour("Violet", "#8665b1", "#a469fc"),
+    RunColour("Ink", "#01091c", "#f9ffdd"),
 )

@@ -64,7 +64,7 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
                 current = runs[-1].ready() if number == index["current"] else current
             except FileError as error:
                 problems.append(f"{entry['name']}: {error}")
-        desk = Desk(current or ListedRun.started(Experiment.from_dict(index["experiment"] or _default())), secret)
+        desk = Desk(current or _started(index["experiment"], problems), secret)
         desk.runs, desk.keeps_training = tuple(runs), bool(index["keeps training"])
         if current is None:
             desk.add(desk.current)
@@ -73,8 +73,12 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
     return desk, problems
 
 
-def _default() -> dict[str, Any]:
-    return Experiment.load().to_dict()
+def _started(settings: Mapping[str, Any] | None, problems: list[str]) -> ListedRun:
+    try:
+        return ListedRun.started(Experiment.from_dict(settings) if settings else Experiment.load())
+    except ValueError as error:  # which must not hide the desk's other runs
+        problems.append(f"The last experiment could not start again. {error}")
+        return ListedRun.started(Experiment.load())
 
 
 def _entry(listed: ListedRun, desk: Desk) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from gradiator.training.files import autosave
 from gradiator.training.files.archive import SUFFIX, FileError
 from gradiator.training.files.writing import save_runs
+from gradiator.training.spec import ExperimentError
 from gradiator_app import links
 from gradiator_app.background import reader, starter
 from gradiator_app.runs.listed import LONGEST_NAME, LONGEST_NOTES, ListedRun, note_plan, printable
@@ -51,10 +52,15 @@ class FileButtons(Control):
         self._send_msg({"do": action, **content})
 
     def _offer_link(self) -> None:
-        if experiment := self._workbench.experiment:
-            self._answer("share", link=links.to_link(experiment), edited=bool(self._workbench.status.run.edits))
-        else:
-            self._workbench.report("This run was built in Python, so a link cannot describe it. Save it as a file.")
+        workbench = self._workbench
+        if workbench.experiment is None:
+            return workbench.report("This run was built in Python, so a link cannot describe it. Save it as a file.")
+        try:
+            return self._answer(
+                "share", link=links.to_link(workbench.experiment), edited=bool(workbench.status.run.edits)
+            )
+        except ExperimentError as error:
+            return workbench.report(error)
 
     # Saving
 

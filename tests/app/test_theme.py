@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gradiator_app import theme
+from gradiator_app.runs.colours import RUN_COLOURS
 
 
 def luminance(colour):
@@ -18,6 +19,13 @@ def test_all_text_meets_wcag_aa(colours):
     for ink, ground in itertools.product(("text", "muted", "accent", "validation", "good", "bad"), ("page", "surface")):
         darker, lighter = sorted(luminance(getattr(colours, role)) for role in (ink, ground))
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, f"{ink} on {ground}"
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_the_colours_of_runs_meet_wcag_aa(dark):
+    for colour in RUN_COLOURS:
+        darker, lighter = sorted(map(luminance, (colour.on(dark), theme.colours(dark).surface)))
+        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, colour.name
 
 
 def test_zero_is_the_lightest_colour_of_the_diverging_scale():

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
@@ -19,3 +21,16 @@ def test_the_python_reference_runs():
 
 def test_the_time_travel_page_runs():
     assert run_examples("time-travel.md")["faster"].batch == 90
+
+
+def test_the_files_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_examples("files.md")["run"].batch == 200
+
+
+@pytest.mark.parametrize("name", ["language-models.md", "objectives.md"])
+def test_a_guide_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", PAGE.with_name(name).read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    exec(compile("\n".join(blocks), name, "exec"), {})
