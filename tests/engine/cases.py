@@ -266,3 +266,17 @@ TRAININGS = {
         }.items()
     },
 }
+
+
+GPT_SIZE = {"vocab_size": 7, "context": 6, "layers": 2, "heads": 2, "width": 8}
+GPTS = {
+    "as nanoGPT": {"bias": False, "positions": "learned", "norm": "layer", "tied": True},
+    "with every option": {"bias": True, "positions": "rotary", "norm": "rms", "tied": False},
+}
+GPT_TOKENS = np.array([[0, 3, 3, 6, 1], [5, 2, 0, 4, 4]])
+GPT_LABELS = np.array([[3, 3, 6, 1, 2], [-100, -100, 4, 4, 0]])
+
+
+def gpt_weights(model):
+    named = model.named_parameters()
+    return {name: ("norm" in name) + 0.3 * normal(*each.shape, seed=sum(name.encode())) for name, each in named}

@@ -28,9 +28,7 @@ def test_the_files_page_runs(tmp_path, monkeypatch):
     assert run_examples("files.md")["run"].batch == 200
 
 
-@pytest.mark.parametrize("name", ["language-models.md", "objectives.md"])
-def test_a_guide_runs(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("name", "last_run"), [("language-models.md", "run"), ("objectives.md", "second")])
+def test_a_guide_runs(name, last_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", PAGE.with_name(name).read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    exec(compile("\n".join(blocks), name, "exec"), {})
+    assert run_examples(name)[last_run].batch > 100

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import io
 import json
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,9 +42,14 @@ class Corpus:
         if len(content) > MOST_BYTES:
             raise DataError(f"{path.name} is over {MOST_BYTES // 2**20} MiB, the limit for text. Use a part of it.")
         decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if decoded is None or "\0" in str(decoded):
+        if decoded is None:
             raise DataError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        return Corpus(path.name, io.StringIO(str(decoded), newline=None).read(), has_pairs)
+        # However it was saved, "é" is to be one character, and so is the end of a line.
+        text = unicodedata.normalize("NFC", io.StringIO(str(decoded), newline=None).read())
+        if "\0" in text:
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise DataError(f"{path.name} is not text: line {line} holds a NUL character. Save it as plain text.")
+        return Corpus(path.name, text, has_pairs)
 
     def pairs(self, keys: tuple[str, str] | None = None) -> tuple[list[Pair], int]:
         """The pairs, and how many lines were passed over as events of an agent's trace other than tool calls."""
