@@ -10,6 +10,7 @@ import numpy as np
 import panel as pn
 from bokeh import models
 from bokeh.colors import RGB
+from bokeh.models.annotations.legends import Legend, LegendItem
 
 from gradiator import Dataset
 from gradiator.data.dataset import Split
@@ -44,7 +45,7 @@ class Boundary(pn.viewable.Viewer):
         self._limit = 1.0  # of a quantity that is shown as colour
         plot: Any = theme.figure(workbench, name=name, x_range=(0, 1), y_range=(0, 1), title=" ", min_border=4)
         self.plot, plot.grid.visible = plot, False
-        plot.frame_align = False  # or Bokeh gives a neighbouring plot the same margins
+        plot.frame_align = False
         theme.paint(workbench, plot.title, text_color="text").update(text_font=FONT, text_font_size="0.85rem")
         for axis in plot.axis:
             axis.update(major_label_text_font_size="0.75rem", axis_label_text_font_size="0.8rem", axis_label_standoff=0)
@@ -129,13 +130,13 @@ class Boundary(pn.viewable.Viewer):
             colours = by_split if is_flat else [theme.DIVERGING[shade] for shade in self._shade(labels)]
             texts = [f"{each:.4g}" for each in labels]
         heights = inputs[:, 1] if not is_flat else labels == classes - 1 if classes else labels
-        size = 6 if len(chosen) > 100 else 10
+        size = 7 if len(chosen) > 100 else 10
         self._points.data = {
             "x": inputs[:, 0],
             "y": heights.astype(FLOAT),
             "colour": colours,
             "marker": [MARKERS[split] for split, _ in chosen],
-            "size": [size if split == "train" else 1.7 * size for split, _ in chosen],
+            "size": [size if split == "train" else 1.5 * size for split, _ in chosen],
             "sample": [f"{'Training' if split == 'train' else 'Validation'} sample {row}" for split, row in chosen],
             "label": texts,
         }
@@ -154,9 +155,7 @@ class Boundary(pn.viewable.Viewer):
         title += f", output 0 of {plane.answers.shape[-1]}" * (not classes and plane.answers.shape[-1] > 1)
         total = len(data) + data.size("validation")
         title += f", {len(chosen):,} of {total:,} points" * (len(chosen) < total)
-        self.plot.title.text = title + "  ● training  ◆ validation" * bool(
-            data.size("validation") and (classes or not is_flat)
-        )
+        self.plot.title.text = title + "  ◆ validation" * bool(data.size("validation") and (classes or not is_flat))
 
         self._names.args = {"names": names}
         says = [("network says", "@answer{custom}"), ("probability", "@certainty{0.0%}")]
@@ -176,7 +175,7 @@ class _Key:
     def __init__(self, workbench: Workbench, plot: Any) -> None:
         self._source = _source("", "x", "marker", "colour")
         self._marks = plot.scatter("x", "x", source=self._source, marker="marker", color="colour", size=9)
-        self._legend = models.Legend(location="center", margin=0, padding=0, spacing=4, label_standoff=1)
+        self._legend = Legend(location="center", margin=0, padding=0, spacing=4, label_standoff=1)
         self._legend.update(border_line_color=None, background_fill_color=None, label_text_font=FONT)
         self._legend.update(label_text_font_size="0.75rem", glyph_width=12, glyph_height=12, label_height=12)
         plot.add_layout(theme.paint(workbench, self._legend, label_text_color="text"), "below")
@@ -185,7 +184,7 @@ class _Key:
         texts, markers, colours = map(list, zip(*keys, strict=True))
         self._source.data = {"x": [1e30] * len(keys), "marker": markers, "colour": colours}
         items = [
-            models.LegendItem(label={"value": text[:16]}, renderers=[self._marks], index=place)
+            LegendItem(label={"value": text[:16]}, renderers=[self._marks], index=place)
             for place, text in enumerate(texts)
         ]
         fitting = KEY_LETTERS // (max(len(text[:16]) for text in texts) + 4)

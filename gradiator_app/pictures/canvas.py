@@ -113,6 +113,7 @@ class Canvas:
             sizing_mode="stretch_both",
             toolbar_location=None,
             min_border=0,
+            frame_align=False,  # or Bokeh gives it the margins of a neighbour that has axes
             outline_line_color=None,
             background_fill_color=None,
             border_fill_color=None,

@@ -85,7 +85,11 @@ class Charts:
             box = Box(room.left + AXIS, room.top + place * height + TITLE, room.width - AXIS, height - TITLE - 5)
             series = [_series(health, layer, figure) for layer in layers]
             decades = Decades.around([values for _, values in series])
+            has_zeros = figure != IDLE and any((values == 0).any() for _, values in series)
+            decades = decades._replace(low=decades.low - has_zeros)  # 0 has no logarithm, so it gets the bottom line
             ticks = {0.0: "0%", 0.5: "50%", 1.0: "100%"} if figure == IDLE else decades.ticks(int(box.height / 20) + 1)
+            if has_zeros:
+                ticks = {share: text for share, text in ticks.items() if share * box.height > 12} | {0.0: "0"}
             drawing.patches.append(Patch(box, colours.page))
             drawing.labels.append(Label(box.left, box.top - 8, term.text, colours.text, 12, "left", "bold"))
             drawing.hints.append(Hint(box._replace(top=box.top - TITLE, height=TITLE - 3), *term))

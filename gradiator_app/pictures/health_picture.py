@@ -94,7 +94,7 @@ class _Table:
         for name, term in (TERMS | HISTOGRAMS).items():
             self.cells[name] = cell = Box(left, 0, WIDTHS[name] * unit - GAP, HEADER)
             left += WIDTHS[name] * unit
-            for y, text in zip((9, 22), term.text.split(" ", 1), strict=False):
+            for y, text in zip((9.0, 22.0), term.text.split(" ", 1), strict=False):
                 drawing.labels.append(
                     Label(cell.centre, y if " " in term.text else 22, text, colours.text, 11.5, style="bold")
                 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from bokeh import palettes
@@ -35,8 +36,8 @@ class NeuronPicture:
         self.edges = ColumnDataSource(name="neuron edges")
         self.edges.data = {key: [] for key in ("x0", "y0", "x1", "y1", "sign", "width", "alpha", "value")}
         self._signs = LinearColorMapper(palette=EDGE_COLOURS[False], low=-1, high=1)
-        ends = {name: name for name in ("x0", "y0", "x1", "y1")}
-        colour = {"field": "sign", "transform": self._signs}
+        ends: dict[str, Any] = {name: name for name in ("x0", "y0", "x1", "y1")}
+        colour: Any = {"field": "sign", "transform": self._signs}
         edges = canvas.add(self.edges, Segment(**ends, line_color=colour, line_width="width", line_alpha="alpha"))
         canvas.hover(edges, EDGE_TIP, formatters={"@value": "printf"}, limit=1, line_policy="interp")
         self._still = Sheet(canvas, "neuron", Patches(canvas, radius=2))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from bokeh.models import ColumnDataSource, CustomJS, GlyphRenderer, Image, Quad, Text
+from bokeh.models import ColumnDataSource, CustomJS, Image, Quad, Text
+from bokeh.models.renderers import GlyphRenderer
 
 from gradiator.training.views.receptive import Field
 from gradiator_app import theme
@@ -27,7 +28,7 @@ class ReceptiveFields:
     def __init__(self, canvas: Canvas) -> None:
         self._maps = ColumnDataSource({"left": []}, name="receptive maps")
         marks = _local("receptive field", *SIDES)
-        sides = {side: side for side in SIDES}
+        sides: dict[str, Any] = {side: side for side in SIDES}
         canvas.add(marks, Quad(**sides, line_color=MARK, line_width=2, fill_color=MARK, fill_alpha=0.25))
         _follow(canvas, CustomJS(args={"maps": self._maps, "marks": marks}, code=static("receptive.js")))
 
@@ -46,9 +47,9 @@ def enlarge_on_hover(neurons: NeuronPicture, boundary: Boundary) -> None:
     """The neuron under the pointer takes the place of the decision boundary, beneath the points."""
     overlay, caption = _local("enlarged neuron", "image", "x", "y", "width", "height"), _local("", "x", "y", "text")
     image = Image(image="image", x="x", y="y", dw="width", dh="height", color_mapper=neurons.shades)
-    text = Text(x="x", y="y", text="text", text_baseline="top", x_offset=8, y_offset=8, padding=3, border_radius=3)
+    text = Text(x="x", y="y", text="text", text_baseline="top", x_offset=8, y_offset=8)
     text.update(text_font={"value": FONT}, text_font_size="0.85rem", text_color=theme.LIGHT.text)
-    text.background_fill_color = theme.LIGHT.surface
+    text.update(background_fill_color=theme.LIGHT.surface, padding=3, border_radius=3)
     plot = boundary.plot
     plot.renderers.insert(boundary.underlay, GlyphRenderer(data_source=overlay, glyph=image))
     plot.renderers.append(GlyphRenderer(data_source=caption, glyph=text))

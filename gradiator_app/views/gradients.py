@@ -69,7 +69,8 @@ class GradientsView(LiveView):
         titles = {each.outline.name: each.outline.name for each in layers} | layer_titles(self.workbench.status.run)
         found = findings(layers, titles)
         said = " ".join(each.text for each in found)
-        self.finding.param.update(text=said or ALL_CLEAR, hint=said, look="bad" if found else "muted")
+        text = found[0].text + f" (+{len(found) - 1} more)" * (len(found) > 1) if found else ALL_CLEAR
+        self.finding.param.update(text=text, hint=said, look="bad" if found else "muted")
         self.moment.text = f"On batch {answer.batch + 1:,}, before its update"
 
         self._first = first = max(min(self._first, len(layers) - most), 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -71,9 +72,9 @@ def health_of(run: Run) -> Health:
     layers = []
     for outline in run.recipe.traced(_outline, run.settings, Rows("train", len(run.next_rows()))):
         found = {key.rpartition("/")[2]: each for key, each in arrays.items() if key.rpartition("/")[0] == outline.name}
-        numbers = (found.get(kind, nothing) for kind in ("weights", "activations", "gradients"))
+        weights, activations, gradients = (found.get(kind, nothing) for kind in ("weights", "activations", "gradients"))
         figures = {name: float(found.get(name, math.nan)) for name in FIGURES}
-        layers.append(LayerHealth(outline, figures, *numbers, has_twins=bool(found.get("spread", 1) == 0)))  # type: ignore[misc]
+        layers.append(LayerHealth(outline, figures, weights, activations, gradients, bool(found.get("spread", 1) == 0)))
     return Health(run.batch, tuple(layers), run.timeline.health, run.tip)
 
 
@@ -81,7 +82,8 @@ class Sampler:
     """Adds the figures to a run's timeline now and then. Call it between batches."""
 
     def __init__(self) -> None:
-        self._due = self._last_cost = 0.0
+        self._due = 0.0
+        self._costs = deque([0.0], maxlen=4)
 
     def __call__(self, run: Run) -> None:
         record, started = run.timeline.health, time.perf_counter()
@@ -95,9 +97,9 @@ class Sampler:
             figures = {}
         row = {"batch": np.array([run.batch]), **{name: each[None] for name, each in figures.items()}}
         run.timeline.health = _thinned(record.extended(row) if record.rows else History(row))
-        cost = time.perf_counter() - started
-        # The lesser of two, since a look that had to compile says nothing about the next.
-        self._due, self._last_cost = started + min(cost, self._last_cost) / TIME_SHARE, cost
+        self._costs.append(time.perf_counter() - started)
+        # The least of a few, since a look that had to compile, or to wait its turn, says nothing about the next.
+        self._due = started + min(self._costs) / TIME_SHARE
 
 
 def _thinned(record: History) -> History:
