@@ -1,0 +1,1 @@
+"""Training a grid of settings and seeds side by side."""
