@@ -56,7 +56,9 @@ class Question:
 class InsideBatchView(LiveView):
     title = "Inside a batch"
 
-    mode = param.Selector(default="graph", objects=[*WALKS, "why", "preview"], doc="What the tab shows.")
+    mode: param.Selector[str] = param.Selector(
+        default="graph", objects=[*WALKS, "why", "preview"], doc="What the tab shows."
+    )
     hide_results = param.Boolean(doc="On the blackboard, whether each result waits for a press of Next.")
     sample = param.Integer(0, bounds=(0, None), doc="The sample to follow, by its place in the batch.")
     weight = param.String(doc='The weight that "why" is about, such as 0.weight[1,0].')
@@ -69,6 +71,7 @@ class InsideBatchView(LiveView):
         self._guides: Recent[object, Guide] = Recent(1)
         self._walk = self.mode if self.mode in WALKS else "graph"  # the one that Next returns to
         self._moment: object = None
+        self._cell: Cell | None = None  # the one that the user asked to have worked out
         self._begin()
 
     def __panel__(self) -> Stage:
@@ -108,7 +111,7 @@ class InsideBatchView(LiveView):
             case "pause":
                 self.workbench.command(Trainer.pause)
             case "mode" | "hide_results" | "show_wgsl" | "sample":
-                self.param.update({action: argument})
+                setattr(self, action, argument)
 
     def move(self, way: int) -> None:
         """Next, for 1, or Previous, for -1. Next at the last stop trains the batch."""
@@ -136,7 +139,7 @@ class InsideBatchView(LiveView):
 
     def _go(self, at: int) -> None:
         self._at = max(min(at, self._length - 1), 0)
-        self._cell: Cell | None = None
+        self._cell = None
         self._revealed = min(self._revealed, self._at)
         self.walking = self._at > 0
 

@@ -12,6 +12,8 @@ from gradiator.training.step import LOSS, WHOLE_MODEL
 from gradiator_app.pictures.flow_words import described
 from gradiator_app.walk.writing import Scene
 
+DEEPEST_GROUP = 3  # blocks.0.attention is one box on the map, whatever modules it holds
+
 
 class Stop(NamedTuple):
     phase: str  # Forward, Loss, Backward or Update
@@ -70,7 +72,7 @@ class Route:
             {
                 "label": self.label(node),
                 "hint": f"{self.name(node)}, shape {list(node.shape)}",
-                "layer": self.layers[node],
+                "layer": ".".join(self.layers[node].split(".")[:DEEPEST_GROUP]),
                 "inputs": [places[source] for source in node.inputs],
                 "aside": node.name != "inputs" and not (node.op and node in self.from_samples),
                 "given": node.op is None,

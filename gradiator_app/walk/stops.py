@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gradiator.graph import Array
+from gradiator.ops.activations import LogSoftmax, Softmax
 from gradiator.training.explain.arithmetic import arithmetic
 from gradiator.training.explain.explanation import Explanation
 from gradiator.training.explain.nodes import ExplainedNode
@@ -61,7 +62,8 @@ class Slide:
         sign = words.SIGNS.get(self.op)
         self.formula = node.formula if "=" in node.formula.partition(",")[0] else f"y = {node.formula}"
         self.note = words.FORWARD.get(self.op, "")
-        self.terms = [term for each in inputs for term in (sign or "", each)][1:] + ["=" if sign else "→", result]
+        self.terms = [term for each in inputs for term in (sign or "", each)][1:]
+        self.terms += ["=" if sign else "→", result]
         self.working = [Working(indexed("y", self.cell), "", self._numbers(inputs), figure(node.value[self.cell]))]
 
     def _numbers(self, inputs: list[Tensor]) -> str:
@@ -81,6 +83,10 @@ class Slide:
             a.marked = only(a.values.shape, (*source_of(cell[:-2], a.values.shape[:-2]), cell[-2]))
             b.marked = only(b.values.shape, (*source_of(cell[:-2], b.values.shape[:-2]), slice(None), cell[-1]))
             return products(a.values[a.marked], b.values[b.marked])
+        if isinstance(node.op, Softmax | LogSoftmax):
+            first.marked = only(node.shape, (*cell[: node.op.axis], slice(None), *cell[node.op.axis + 1 :]))
+            x, total = figure(first.values[cell]), figure(np.exp(first.values[first.marked].astype(float)).sum())
+            return f"{x} − ln {total}" if isinstance(node.op, LogSoftmax) else f"exp({x}) / {total}"
         if not node.has_grad and self.op not in (*words.MOVES, *words.WEIGHTED_SUMS, "max pool"):
             return ""
         if first.values.dtype.kind != "f" or self.op == "cat":
@@ -92,8 +98,6 @@ class Slide:
         used_values, weights = first.values[first.marked], np.broadcast_to(row, first.values.shape)[first.marked]
         if self.op in words.WEIGHTED_SUMS:
             return products(used_values, weights)
-        if self.op == "log-softmax" and first.marked[cell]:
-            return f"{figure(first.values[cell])} − ln {figure(np.exp(used_values.astype(float)).sum())}"
         if len(weights) == 1 and abs(weights[0]) == 1:
             return "−" * int(weights[0] < 0) + indexed("x", np.argwhere(first.marked)[0].tolist())
         return ""
@@ -140,7 +144,7 @@ class Slide:
             self.terms = [upstream, "∗", local, "=", result]
         else:
             self.terms = [upstream, "×", self._local(x, upstream, slopes, result), "=", result]
-            if share.size < self._grad.size:
+            if upstream.marked.sum() > 1:
                 self.formula, self.terms[3] = f"∂L/∂{x} = Σ ∂L/∂y × ∂y/∂{x}", "Σ→"
         numbers = products(self._grad[upstream.marked], slopes[upstream.marked])
         self.working = [Working(indexed(result.symbol, self.cell), "", numbers, figure(share[self.cell]))]

@@ -68,7 +68,7 @@ class Tensor:
 
     def _cut(self, array: Array) -> Array:
         held, shown = self.part
-        return np.asarray(array[(*held, *map(slice, shown))])
+        return np.asarray(np.asarray(array[held])[tuple(slice(size) for size in shown)])
 
 
 def only(shape: Cell, cell: tuple[int | slice, ...]) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +15,7 @@ Scene: TypeAlias = dict[str, Any]  # anything in it can be written as JSON
 Cell: TypeAlias = tuple[int, ...]
 
 MOST_TERMS = 4
+_GREEK = {"beta1": "β₁", "beta2": "β₂", "eps": "ε"}
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -27,7 +29,7 @@ class Working(NamedTuple):
 
 
 def figure(value: Any, digits: int = 4) -> str:
-    return f"{float(value) + 0.0:.{digits}g}".replace("e-0", "e-").replace("-", "−")
+    return re.sub(r"e\+?(-?)0?", r"e\1", f"{float(value) + 0.0:.{digits}g}").replace("-", "−")
 
 
 def factor(value: Any) -> str:
@@ -53,7 +55,10 @@ def products(left: Array, right: Array) -> str:
 
 
 def optimizer_working(lines: Sequence[Line]) -> list[Working]:
-    return [Working(line.name, line.formula, line.numbers, figure(line.value, 6)) for line in lines]
+    def greek(formula: str) -> str:
+        return re.sub(r"\b(beta[12]|eps)\b", lambda found: _GREEK[found[0]], formula)
+
+    return [Working(line.name, greek(line.formula), line.numbers, figure(line.value, 6)) for line in lines]
 
 
 def plottable(values: Array) -> list[float | None]:

@@ -13,7 +13,7 @@ function arrange(nodes, layers, isOpen, em) {
   let x = 2
   for (const layer of layers) {
     Object.assign(layer, { left: x, open: isOpen(layer) })
-    const least = textWidth(layer.title, 0.9 * em) + 2.2 * em
+    const least = textWidth(layer.title, 0.96 * em) + 2.1 * em
     let [lower, upper] = [x + 0.5 * em, x + least - 0.3 * em]
     for (const place of layer.open ? layer.places : []) {
       const { label, aside, inputs } = nodes[place], width = textWidth(label, 0.9 * em) + 1.1 * em
@@ -97,6 +97,6 @@ function graphScene(scene, context) {
   const note = element("span", { className: "note", title: scene.note }, scene.note)
   const heading = div("headline", element("h3", {}, scene.title), math(scene.formula), note)
   if (scene.wgsl) return [map, heading, element("pre", { tabIndex: 0, ariaLabel: "WGSL" }, scene.wgsl)]
-  const hint = span("note", scene.terms.at(-1).weight || !scene.terms.at(-1).shown.length ? "" : "Click another cell of the result to work it out")
+  const hint = span("note no-download", scene.terms.at(-1).weight || !scene.terms.at(-1).shown.length ? "" : "Click any cell of the result")
   return [map, heading, div("equation", ...terms), div("example", ...scene.working.map((line) => working(line)), canPick ? hint : "")]
 }

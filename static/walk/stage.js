@@ -27,7 +27,7 @@ function toolbar(send) {
   const picker = element("label", { title: "The sample to follow, by its place in the batch." }, "Sample ", sample)
   const hide = button("Hide results", "Each result waits for a press of Next.", "quiet", () => send("hide_results", !scene.hide_results))
   const wgsl = button("WGSL", "The shader that computes this op on a GPU.", "quiet", () => send("show_wgsl", !scene.show_wgsl))
-  const bar = div("toolbar", div("modes", ...modes), previous, next, div("phases", ...phases), count, picker, hide, wgsl)
+  const bar = div("toolbar no-download", div("modes", ...modes), previous, next, div("phases", ...phases), count, picker, hide, wgsl)
   bar.update = (latest) => {
     scene = latest
     const { at = 0, phases: stops = [] } = scene, isLast = at === stops.length - 1 && !scene.hidden

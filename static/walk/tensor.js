@@ -1,4 +1,5 @@
 // An array as a heat map, with its numbers written in when there is room.
+const NOT_FINITE = [140, 146, 158, 255]
 const product = (sizes) => sizes.reduce((a, b) => a * b, 1)
 const unravel = (flat, sizes) => sizes.map((size, axis) => Math.floor(flat / product(sizes.slice(axis + 1))) % size)
 
@@ -7,7 +8,7 @@ function tiling(shown, width, height, em) {
   const isColumn = shown.length === 1 && shown[0] > 4
   const [rows, columns] = isColumn ? [shown[0], 1] : [1, 1, ...shown].slice(-2)
   const count = product(shown.slice(0, -2))
-  const gap = count > 1 ? 3 : 0
+  const gap = count > 1 ? (count <= 16 ? 7 : 3) : 0
   let best = { size: -Infinity }
   for (let across = 1; across <= count; across++) {
     const down = Math.ceil(count / across)
@@ -32,7 +33,7 @@ function heatMap(tensor, values, palette, onPick, width, height, em) {
   const pixels = element("canvas", { width: columns, height: rows * count })
   const image = new ImageData(columns, rows * count)
   values.forEach((value, flat) =>
-    image.data.set(palette[Math.round((share(value) + 1) / 2 * (palette.length - 1))] ?? [255, 0, 255, 255], 4 * flat))
+    image.data.set(palette[Math.round((share(value) + 1) / 2 * (palette.length - 1))] ?? NOT_FINITE, 4 * flat))
   pixels.getContext("2d").putImageData(image, 0, 0)
   pen.imageSmoothingEnabled = w < 1 || h < 1
   for (let tile = 0; tile < count; tile++) pen.drawImage(pixels, 0, tile * rows, columns, rows, ...corner(tile), columns * w, rows * h)
@@ -81,13 +82,15 @@ function heatMap(tensor, values, palette, onPick, width, height, em) {
 function tensorCard(tensor, { palette, send }, isResult) {
   const values = new Float32Array(Uint8Array.from(atob(tensor.values), (letter) => letter.charCodeAt(0)).buffer)
   const onPick = tensor.weight ? (cell) => send("why", `${tensor.weight}[${cell}]`) : isResult ? (cell) => send("cell", cell) : null
-  const bar = span("bar")
-  bar.style.background = `linear-gradient(to right, ${palette.filter((_, at) => at % 23 === 0).map((rgb) => `rgb(${rgb.slice(0, 3)})`)})`
-  const scale = values.length > 1 && tensor.limit ? [span("scale", figure(-tensor.limit, 2), bar, figure(tensor.limit, 2))] : []
+  const bar = span("bar"), isSigned = values.some((value) => value < 0)
+  const colours = palette.slice(isSigned ? 0 : palette.length >> 1).filter((_, at) => at % 9 === 0)
+  bar.style.background = `linear-gradient(to right, ${colours.map((rgb) => `rgb(${rgb.slice(0, 3)})`)})`
+  const grey = values.every(Number.isFinite) ? "" : ", grey is ±∞ or NaN"
+  const scale = values.length > 1 ? [span("scale", figure(isSigned ? -tensor.limit : 0, 2), bar, figure(tensor.limit, 2), grey)] : []
   const card = div(`tensor ${tensor.role}`,
     div("caption", span("symbol", ...lowered(tensor.symbol)), element("span", { className: "name", title: tensor.name }, tensor.name)),
     fitted("cells", (...room) => heatMap(tensor, values, palette, onPick, ...room)),
-    div("legend", span("", [tensor.shape, tensor.part].filter(Boolean).join(", ")), ...scale))
+    div(tensor.part ? "legend partial" : "legend", span("", [tensor.shape, tensor.part].filter(Boolean).join(", ")), ...scale))
   card.style.flexGrow = values.length <= 4 || tensor.shown.length === 1 ? 0.6 : 1
   return card
 }

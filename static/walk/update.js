@@ -7,7 +7,7 @@ function ticks(low, high, count) {
 
 // Axes that hold the given values. Returns the picture, and where a value goes in it.
 function chart(width, height, em, reach, values, [xTitle, yTitle]) {
-  const [least, most] = [Math.min(...values), Math.max(...values)], pad = (most - least || Math.abs(most) || 1) * 0.12
+  const [least, most] = [Math.min(...values), Math.max(...values)], pad = (most - least || Math.abs(most) || 1) * 0.17
   const [low, high, left, bottom] = [least - pad, most + pad, 5.2 * em, height - 2.6 * em]
   const x = (value) => left + (value / reach) * (width - left - 1.5 * em)
   const y = (value) => bottom - ((value - low) / (high - low)) * (bottom - 0.3 * em)
@@ -66,13 +66,15 @@ function drawPreview({ multiples, losses, rate, best }, width, height, em) {
     svg("path", { d: `M${x(1)},${0.3 * em} V${bottom}`, class: "marker" }),
     ...points.map(([multiple, loss]) => svg("circle", { cx: x(multiple), cy: y(loss), r: 0.6 * em, class: "reach" },
       svg("title", {}, `Learning rate ${figure(multiple * rate)}: loss ${figure(loss, 6)}`))))
-  const mark = (at, className, words, lift) => losses[at] !== null && picture.append(
-    svg("circle", { cx: x(multiples[at]), cy: y(losses[at]), r: 0.42 * em, class: className }),
-    svg("text", { x: x(multiples[at]) + (multiples[at] > 0.7 * reach ? -0.7 : 0.7) * em, y: y(losses[at]) + lift * em,
-      class: `callout ${className} ${multiples[at] > 0.7 * reach ? "end" : "start"}` }, words))
-  if (best !== step && best) mark(best, "lowest", `lowest, at ${figure(multiples[best] * rate, 3)}`, 1.1)
-  mark(0, "now", `now: ${figure(losses[0] ?? NaN)}`, -1)
-  mark(step, "after", `your rate, ${figure(rate, 3)}: ${figure(losses[step] ?? NaN)}`, multiples[step] < 0.2 * reach ? -0.2 : -1.1)
+  const mark = (at, className, words, level, side) => picture.append(
+    losses[at] === null ? "" : svg("circle", { cx: x(multiples[at]), cy: y(losses[at]), r: 0.42 * em, class: className }),
+    svg("text", { x: x(multiples[at]) + (side === "end" ? -0.6 : 0.6) * em, y: level, class: `callout ${className} ${side}` }, words))
+  if (best && best !== step) {
+    const side = multiples[best] > 0.7 * reach ? "end" : "start"
+    mark(best, "lowest", `lowest, at ${figure(multiples[best] * rate, 3)}`, y(losses[best]) + 1.1 * em, side)
+  }
+  mark(0, "now", `now: ${figure(losses[0] ?? NaN)}`, y(losses[0]) + (best ? -0.8 : 0.8) * em, "start")
+  mark(step, "after", `after a step at ${figure(rate, 3)}: ${figure(losses[step] ?? NaN)}`, 0.8 * em, "start")
   return picture
 }
 

@@ -22,10 +22,14 @@ const plainSubscript = (text) => [...text].map((letter) => "0123456789ijk"[SUBSC
 const lowered = (text, sub = (part) => element("sub", {}, part)) =>
   text.replaceAll("ᵀ", "\u200aᵀ").split(/([₀-₉ᵢⱼₖ]+)/).map((part, place) => (place % 2 ? sub(plainSubscript(part)) : part))
 
+function fraction(text) {
+  const [above, below] = text.split("/").map((half) => span("", ...lowered(half)))
+  return span(`fraction ${text.startsWith("∂L") ? "gradient" : "local"}`, above, span("over"), below)
+}
+
 // Writes each ∂a/∂b as a fraction.
-const math = (text) => span("math", ...text.split(/(∂[\p{L}\p{N}]+\/∂[\p{L}\p{N}]+(?:\[[\d,]*\])?)/u).flatMap((part, place) =>
-  place % 2 ? span(`fraction${part.startsWith("∂L") ? " gradient" : " local"}`,
-    ...part.split("/").map((half) => span("", ...lowered(half)))) : lowered(part)))
+const math = (text) => span("math", ...text.split(/(∂[\p{L}\p{N}]+\/∂[\p{L}\p{N}]+(?:\[[\d,]*\])?)/u)
+  .flatMap((part, place) => (place % 2 ? fraction(part) : lowered(part))))
 
 // name = formula = numbers = result, along one line or down the page.
 function working([name, formula, numbers, result], className = "") {

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ FUNCTIONS = {
 def evaluated(text):
     text = re.sub(r" from [\d,]+ smaller terms", "", text.translate(str.maketrans(PYTHON)))
     text = re.sub(r"\|(.+?)\|", r"abs(\1)", re.sub(r"ln ([\d.e+-]+)", r"ln(\1)", text))
-    return eval(text.replace(", else", " else"), {**FUNCTIONS, "relu": lambda x: max(x, 0)})
+    return eval(text.replace(", else", " else"), {**FUNCTIONS, "exp": math.exp, "relu": lambda x: max(x, 0)})
 
 
 def walked(run, mode, **place):
@@ -45,8 +46,10 @@ def checked_sums(scenes):
     checked = 0
     for scene in scenes:
         for line in scene["working"]:
-            if line.numbers and not re.search(r"√|x\[|(gelu|softplus|square|mask|where|less|cast)", line.numbers):
-                sizes = [abs(evaluated(each)) for each in re.findall(r"\d[\d.]*(?:e−\d+)?", line.numbers)]
+            if line.numbers and not re.search(
+                r"√|x\[|(gelu|softplus|square|mask|where|less|cast|hash|noise|at most)", line.numbers
+            ):
+                sizes = [abs(evaluated(each)) for each in re.findall(r"\d[\d.]*(?:e−?\d+)?", line.numbers)]
                 room = 2e-3 * min(max(sizes), 1) * min(max(sizes), 1)
                 assert evaluated(line.numbers) == pytest.approx(evaluated(line.result), rel=5e-3, abs=room), line
                 checked += 1
@@ -177,3 +180,31 @@ def test_finishing_a_walk_in_the_past_trains_one_batch_and_hidden_results_wait()
         view.move(1)
     assert (shown()["batch"], shown()["at"], view.walking) == (4, 0, False)
     assert bits_so_far(run) == bits_so_far(stepped)
+
+
+def test_an_edit_at_the_same_batch_reaches_the_preview():
+    trainer = gr.Trainer(tiny())
+    view = InsideBatchView(Workbench(trainer), mode="preview")
+    for rate in (0.25, 0.125):
+        trainer.edit(lr=rate).result(10)
+        assert trainer.ask(view.query()).result(10)["rate"] == rate
+
+
+def test_the_example_in_the_docs_runs():
+    page = (Path(__file__).parents[3] / "docs" / "inside-a-batch.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["after"] < names["now"]
+
+
+def test_runs_that_overflow_move_nothing_or_have_no_labels_can_still_be_walked():
+    def rebuilt(model, batch):
+        return {"loss": (model(batch["inputs"]) - batch["inputs"]).square().sum()}
+
+    unlabelled = make_run(lambda: nn.Linear(2, 2), gr.Dataset(normal(8, 2), validation=0), objective=rebuilt)
+    huge = gr.Dataset(1e30 * normal(8, 2), normal(8, 1), validation=0)
+    for run in (unlabelled, make_run(lambda: nn.Linear(2, 1), huge), tiny().edit(freeze=["0", "2"])):
+        for mode in ("graph", "blackboard"):
+            assert walked(run, mode)[-1]["title"]
+        for mode in ("why", "preview"):
+            json.dumps(Guide(run).scene(Place(mode)), allow_nan=False)

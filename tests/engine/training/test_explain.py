@@ -1,6 +1,8 @@
 """The walk through one batch shows the real step's numbers, and changes nothing."""
 # ruff: noqa: E501
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,9 @@ import gradiator as gr
 from gradiator import nn, optim
 from gradiator.nn import functional as F
 from gradiator.training.explain import outline
+from tests.engine.cases import TRAININGS
 from tests.engine.support import assert_close
+from tests.engine.test_against_pytorch import recorded
 from tests.engine.training.runs import bits_so_far, small_data, small_run
 
 
@@ -30,6 +34,19 @@ def test_it_predicts_the_step_and_commits_nothing(device):
         assert_close(
             nodes.updates[name].slots_after["exp_avg"], run.snapshot().arrays[f"optimizer/{name}/exp_avg"], 1e-5
         )
+
+
+@pytest.mark.parametrize("name", ["MLP", "CNN"])
+def test_every_layers_values_gradients_and_update_are_pytorchs(name, device):
+    training = TRAININGS[name]
+    model, optimizer = training.start(SimpleNamespace(nn=nn, optim=optim, tensor=np.asarray))
+    data = gr.Dataset(*training.data(), validation=0)
+    nodes = gr.Run(model, data, optimizer, training.BATCH_SIZE, shuffle=False, device=device).explain()
+    named = {node.layer: node for node in nodes if node.op} | {node.name: node for node in nodes}
+    for key, expected in recorded(f"walk {name}").items():
+        what, of = key.split()
+        found = nodes.updates[of].after if what == "after" else getattr(named[of], what)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5, err_msg=key)
 
 
 def test_the_chain_rule_holds_at_every_node():
