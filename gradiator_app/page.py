@@ -42,7 +42,7 @@ def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
     controls = Controls(workbench)
     tabs = Tabs(workbench, TABS)
     sidebar = Sidebar(workbench)
-    sidebar.data.param.watch(lambda _: tabs.show(PredictionsView).make_points(), "wants_points")
+    sidebar.data.param.watch(lambda _: tabs.bring_up(PredictionsView).make_points(), "wants_points")
     frames = FrameLoop(workbench, lambda: [*tabs.visible(), *sidebar.visible()])
     keys = Keys(
         {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import panel as pn
 from bokeh import models
+from bokeh.models.annotations.geometry import Slope
 
 from gradiator import Dataset
 from gradiator.training.views.predictions import MOST_ROWS, Predictions
@@ -21,7 +22,7 @@ class Fit:
         self.workbench = workbench
         self._points = models.ColumnDataSource({"row": [], "input": [], "true": [], "predicted": []}, name="fit")
         self._against_true = self._plot("true value", "predicted value")
-        diagonal = models.Slope(gradient=1, y_intercept=0, line_dash=[6, 4], line_width=1.5)
+        diagonal = Slope(gradient=1, y_intercept=0, line_dash=[6, 4], line_width=1.5)
         self._against_true.add_layout(theme.paint(workbench, diagonal, line_color="muted"))
         self._dots(self._against_true, "true", "predicted", "accent")
         self._against_input = self._plot("input", "value")

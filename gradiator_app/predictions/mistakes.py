@@ -11,6 +11,7 @@ import panel as pn
 
 from gradiator import Run
 from gradiator.data.dataset import Split
+from gradiator.training.objectives import SQUARED
 from gradiator.training.views.predictions import NothingToPredict, Predictions, predictions_of
 from gradiator_app.predictions.fit import Fit
 from gradiator_app.predictions.parts import Gallery, Matrix, class_names, moment
@@ -71,7 +72,7 @@ class Mistakes:
         self.moment = Text(
             look="muted", hint="While playing, scores are refreshed at intervals, to spare the training."
         )
-        self.tools = [self.splits, self.summary, pn.HSpacer(), self.moment]
+        self.tools: list[object] = [self.splits, self.summary, pn.HSpacer(), self.moment]
         self.matrix, self.gallery = Matrix(self._open), Gallery(self._open)
         self.reason = Text(look="wrap muted centred", sizing_mode="stretch_width", visible=False)
         self._fit_place = pn.Row(sizing_mode="stretch_both", styles=SHRINK | {"flex": "1.8 1 0"}, visible=False)
@@ -83,6 +84,9 @@ class Mistakes:
             sizing_mode="stretch_both",
             styles=SHRINK | {"gap": "1em"},
         )
+        # Now, not with the first answer: Bokeh loses children that are added to a layout while it is building it.
+        if getattr(workbench.status.run.recipe.objective, "task", None) == SQUARED:
+            _ = self.fit
 
     @cached_property
     def fit(self) -> Fit:

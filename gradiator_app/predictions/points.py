@@ -101,7 +101,7 @@ class Points:
         )
         self.train = Button(self._train, label="Train on these", icon="play_arrow", look="quiet accent")
         self.moment = Text(look="muted")
-        self.tools = [self.undo, self.clear, self.copy, self.train, pn.HSpacer(), self.moment]
+        self.tools: list[object] = [self.undo, self.clear, self.copy, self.train, pn.HSpacer(), self.moment]
         self.waiting = Text(
             text="Add points of two classes or more, and press Train on these. What the network learns appears here.",
             look="wrap muted centred",

@@ -71,7 +71,7 @@ class Sketch:
         clear = Button(self._clear, label="Clear", icon="delete", look="quiet", hint="Wipe the pad.")
         self.more = Button(self._turn, look="quiet", icon="chevron_right", hint="Not all layers fit.", visible=False)
         self.moment = Text(look="muted", hint="The drawing goes through the weights as they are now.")
-        self.tools = [self.pens, clear, pn.HSpacer(), self.more, self.moment]
+        self.tools: list[object] = [self.pens, clear, pn.HSpacer(), self.more, self.moment]
         plot = pn.pane.Bokeh(self.picture.canvas.plot, margin=0, **FILL)
         self.layout = pn.Row(self.pad, plot, sizing_mode="stretch_both", styles=theme.SHRINK | {"gap": "8px"})
         self._data: object = None

@@ -61,5 +61,5 @@ def _drawn(strokes: tuple[Stroke, ...], pen: float) -> Image.Image:
 
 def _start(mass: Array, room: int) -> int:
     """Where a drawing begins along one axis, so that it balances on the middle pixel without leaving the image."""
-    centre = mass @ np.arange(len(mass)) / (mass.sum() or 1)
+    centre = float(mass @ np.arange(len(mass)) / (mass.sum() or 1))
     return int(np.clip(round(room // 2 - centre), 0, room - len(mass)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import panel as pn
 
@@ -23,9 +23,9 @@ from gradiator_app.workbench import Workbench
 class Mode(Protocol):
     """Like a `LiveView`, with `tools` to stand beside the buttons that choose among the modes."""
 
-    label: ClassVar[str]
-    hint: ClassVar[str]
-    tools: list[Any]
+    label: str
+    hint: str
+    tools: list[object]
     layout: pn.Row
 
     def __init__(self, workbench: Workbench) -> None: ...

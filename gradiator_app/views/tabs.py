@@ -48,7 +48,7 @@ class Tabs(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         return self.layout
 
-    def show(self, kind: type[Shown]) -> Shown:
+    def bring_up(self, kind: type[Shown]) -> Shown:
         """Open a view's tab, and return the view."""
         self.active = self.views.index(kind)
         return cast(Shown, self.slots[self.active].view)
