@@ -1,8 +1,8 @@
 // Saves the chart or view around this button as it is on the screen: as one SVG, or as a PNG made from that.
 const PNG_WIDTH = 3000
 const FONT = "Roboto, Helvetica, Arial, sans-serif"
-const LEFT_OUT = "style, link, [aria-hidden=true], [popover], input:not([type=text], [type=number]), .no-download, " +
-  "button:not([aria-pressed=true]), button.tab"
+const LEFT_OUT = "style, link, [aria-hidden=true], [popover], input[type]:not([type=text], [type=number]), .no-download, " +
+  "button:not([aria-pressed=true], th button), button.tab"
 // What a style sheet may have given to a shape, and a file must therefore spell out.
 const SHAPE_STYLES = `fill fill-opacity stroke stroke-width stroke-opacity stroke-dasharray stroke-linecap stroke-linejoin
   opacity display visibility font-family font-size font-weight font-style text-anchor dominant-baseline paint-order
@@ -70,6 +70,12 @@ function backdrop(element, style, box) {
   const shapes = []
   if (edges || style.backgroundColor !== "rgba(0, 0, 0, 0)")
     shapes.push(make("rect", { ...place(box), rx, fill: style.backgroundColor, stroke: edges ? style.borderTopColor : "none" }))
+  const stops = style.backgroundImage.match(/^linear-gradient\((?:to right|90deg)/) && style.backgroundImage.match(/rgba?\(.*?\)/g)
+  if (stops) { // a colour bar
+    const id = `bar-${Math.round(box.x)}-${Math.round(box.y)}`
+    const stop = (colour, at) => make("stop", { offset: at / (stops.length - 1), "stop-color": colour })
+    shapes.push(make("linearGradient", { id }, ...stops.map(stop)), make("rect", { ...place(box), rx, fill: `url(#${id})` }))
+  }
   if (element.matches("mfrac")) { // the browser draws a fraction's bar, with no element for it
     const [above, below] = [...element.children].map((part) => part.getBoundingClientRect())
     shapes.push(make("rect", { ...place(box), y: (above.bottom + below.top) / 2, height: 1, fill: style.color }))
@@ -88,7 +94,8 @@ function shapes(node, frame, plots) {
   if (node.matches("svg")) return [drawing(node, box)]
   if (node.matches("select, input")) {
     const at = { x: box.x + parseFloat(style.paddingLeft), y: box.y + box.height / 2 + parseFloat(style.fontSize) * 0.35 }
-    return [make("text", { ...at, ...typeOf(style) }, node.selectedOptions?.[0]?.text ?? node.value)]
+    const text = make("text", { ...at, ...typeOf(style) }, node.selectedOptions?.[0]?.text ?? node.value)
+    return [framed(box, text)]
   }
   const own = backdrop(node, style, box)
   if (node.matches("canvas, img"))
@@ -98,12 +105,17 @@ function shapes(node, frame, plots) {
   return [...own, ...(clips && inner.length ? [framed(box, ...inner)] : inner)]
 }
 
-function slide(subject, { title, caption }) {
+function slide(subject, { title, caption, runs }) {
   const plots = new Map([...Bokeh.index.all_views()].filter((view) => view.canvas_view && view.frame).map((view) => [view.el, view]))
   const box = subject.getBoundingClientRect(), style = getComputedStyle(subject)
   const colour = (name) => style.getPropertyValue(`--mui-palette-${name}`)
   const size = box.width / 60 + 7, margin = size * 0.7, top = margin + size * 2.4
-  const [width, height] = [box.width + 2 * margin, box.height + top + margin].map(Math.round)
+  const row = size * 1.1, bottom = top + box.height
+  const [width, height] = [box.width + 2 * margin, bottom + runs.length * row + margin].map(Math.round)
+  const key = ([name, fill], at) =>
+    make("g", { transform: `translate(${margin + 8} ${bottom + (at + 0.9) * row})`, "font-size": size * 0.75 },
+      make("rect", { y: -size * 0.36, width: size, height: size / 5, fill }),
+      make("text", { x: size * 1.3, fill: colour("text-primary") }, name))
   const content = [...subject.shadowRoot.childNodes].flatMap((child) => shapes(child, box, plots))
   const titleSize = Math.min(size, (1.8 * box.width) / title.length)
   return make(
@@ -113,6 +125,7 @@ function slide(subject, { title, caption }) {
     make("text", { x: margin + 8, y: margin + size * 0.9, "font-size": titleSize, "font-weight": 700, fill: colour("text-primary") }, title),
     make("text", { x: margin + 8, y: margin + size * 2, "font-size": size * 0.75, fill: colour("text-secondary") }, caption),
     make("g", { transform: `translate(${margin - box.x} ${top - box.y})` }, ...content),
+    ...runs.map(key),
   )
 }
 

@@ -53,7 +53,9 @@ class Chart(pn.viewable.Viewer):
             pressed=False,
         )
         self._fill = fill_button(workbench, self, "this chart")
-        save = Download(workbench, "this chart", lambda: f"{series.meaning(self._menu.value).title} by batch")
+        save = Download(
+            workbench, "this chart", lambda: f"{series.meaning(self._menu.value).title} by batch", with_runs=True
+        )
         keys = pn.Row(
             self._training_key,
             self._validation_key,

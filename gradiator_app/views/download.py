@@ -14,14 +14,17 @@ DOWNLOADABLE = "downloadable"
 
 
 class Download(Control):
-    """A button that offers PNG and SVG. `title` names what is shown at the moment."""
+    """A button that offers PNG and SVG. `title` names what is shown at the moment.
+
+    A chart `with_runs` draws the other runs too, so its file needs a legend of them.
+    """
 
     _esm = static("download.js")
     _stylesheets: ClassVar[list[Any]] = [*Control._stylesheets, static("download.css")]
 
-    def __init__(self, workbench: Workbench, what: str, title: Callable[[], str]) -> None:
+    def __init__(self, workbench: Workbench, what: str, title: Callable[[], str], with_runs: bool = False) -> None:
         super().__init__(hint=f"Download {what}")
-        self._workbench, self._title = workbench, title
+        self._workbench, self._title, self._with_runs = workbench, title, with_runs
 
     def receive(self, data: Any) -> None:
         if isinstance(data, dict):
@@ -30,4 +33,6 @@ class Download(Control):
             status, title = self._workbench.status, self._title()
             name = "-".join(re.findall(r"\w+", f"{status.run.name[:60]} {title} batch {status.batch}".lower()))
             caption = f"{status.run.name} · epoch {status.epoch:,}, batch {status.batch:,}"
-            self._send_msg({"format": data, "file": f"{name}.{data}", "title": title, "caption": caption})
+            others = [[each.name, each.colour] for each in self._workbench.overlays if self._with_runs]
+            runs = [[status.run.name, self._workbench.colour], *others] if others else []
+            self._send_msg({"format": data, "file": f"{name}.{data}", "title": title, "caption": caption, "runs": runs})

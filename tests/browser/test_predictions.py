@@ -26,6 +26,10 @@ def download(tab, what, kind):
     return waiting.value
 
 
+def words(file):
+    return " ".join(ElementTree.parse(file.path()).getroot().itertext())
+
+
 def test_open_a_cell_then_draw_a_digit_and_the_run_is_unchanged(open_dashboard):
     experiment = Experiment.load("mnist-mlp")
     run, alone = experiment.start("numpy"), experiment.start("numpy")
@@ -51,6 +55,8 @@ def test_open_a_cell_then_draw_a_digit_and_the_run_is_unchanged(open_dashboard):
 def test_click_points_in_and_train_on_them(open_dashboard):
     tab = open_dashboard("penguins")
     page = tab.page
+    tab.button("Step").click()
+    tab.expect_batch(1)
     tab.button("Make your own 2-D data").click()
     plane = page.get_by_role("img", name="Plane of points")
     drag(page, plane, (0.25, 0.25))
@@ -68,6 +74,7 @@ def test_click_points_in_and_train_on_them(open_dashboard):
     rows = tab.workbench.status.run.data.train
     np.testing.assert_allclose(rows["inputs"][rows["labels"] == 0], [[-1, 1]], atol=0.05)
     assert len(rows["labels"]) == plane.locator("circle").count() > 10
+    assert "Penguins" in words(download(tab, "this chart", "SVG drawing"))  # the other run on the chart
 
 
 def test_charts_and_views_download_with_their_legends(open_dashboard):
@@ -76,9 +83,6 @@ def test_charts_and_views_download_with_their_legends(open_dashboard):
     tab = open_dashboard(experiment, dark=True)
     tab.button("Step").click()
     tab.expect_batch(1)
-
-    def words(file):
-        return " ".join(ElementTree.parse(file.path()).getroot().itertext())
 
     chart = download(tab, "this chart", "SVG drawing")
     assert chart.suggested_filename == "b-curve-b-loss-by-batch-batch-1.svg"
