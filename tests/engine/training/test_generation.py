@@ -15,9 +15,10 @@ def start(device="numpy", steps=0, tokenizer="characters"):
     gr.manual_seed(0)
     data = gr.TextDataset(LINE * 20, tokenizer, context=8)
     model = nn.GPT(data.classes, 8, layers=2, heads=2, width=16)
-    run = gr.Run(model, data, optim.Adam(model.parameters(), lr=0.02), 8, device=device, validate_every=0)
+    run = gr.Run(model, data, optim.Adam(model.parameters(), lr=0.02), 8, device="numpy", validate_every=0)
     run.step(steps)
-    return run
+    # A software adapter takes minutes to compile the training step, so another device only gets the weights.
+    return run if device == "numpy" else gr.Run(model, data, optim.SGD(model.parameters()), device=device)
 
 
 def test_it_writes_what_it_learnt_far_beyond_its_context(device):

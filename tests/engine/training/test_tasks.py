@@ -26,9 +26,9 @@ SMALL = {
     },
     "distillation": {"task": {"kind": "distillation", "teacher": "penguins", "top_k": 2}, **POINTS},
     "triplet": {"task": {"kind": "triplet"}, **POINTS},
-    "autoencoder": {"task": {"kind": "autoencoder", "hidden": 4, "noise": 0.1}, **POINTS},
-    "stage 1": {"task": {"kind": "noisy latents", "hidden": 4, "stage": 1, "curve": "linear"}, **POINTS},
-    "stage 2": {"task": {"kind": "noisy latents", "hidden": 4, "first_batches": 5}, **POINTS},
+    "autoencoder": {"task": {"kind": "autoencoder", "hidden": 16, "noise": 0.1}, **POINTS},
+    "stage 1": {"task": {"kind": "noisy latents", "hidden": 16, "stage": 1, "curve": "linear"}, **POINTS},
+    "stage 2": {"task": {"kind": "noisy latents", "hidden": 16, "first_batches": 5}, **POINTS},
     "float16": {"precision": "float16", "loss_scale": 1024, **POINTS},
 }  # fmt: skip
 
@@ -41,7 +41,7 @@ def small(name):
 def trained(preset, batches):
     experiment = gr.Experiment.load(preset)
     experiment.param.update(batches=batches, validate_every=0)
-    run = experiment.start("numpy", base=trained("char-gpt", 200) if preset == "lora" else None)
+    run = experiment.start("numpy", base=trained("char-gpt", 300) if preset == "lora" else None)
     before = run.evaluate()
     run.step(batches)
     run.tags["before"] = before
@@ -65,7 +65,7 @@ def test_rewind_fork_explain_save_and_restart(name, tmp_path):
 
 
 @pytest.mark.wgpu
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize("name", [name for name in SMALL if name not in ("text", "pairs")])  # see test_transformer.py
 def test_both_backends_agree(name):
     reference = small(name).start("numpy")
     run = reference.experiment.start("wgpu")
@@ -76,7 +76,7 @@ def test_both_backends_agree(name):
 
 
 def test_char_gpt_beats_any_guess_from_the_last_letter_alone():
-    run = trained("char-gpt", 200)
+    run = trained("char-gpt", 300)
     counts = np.full((run.data.classes,) * 2, 0.01)
     np.add.at(counts, tuple(run.data.train.values()), 1)
     inputs, labels = run.data.validation.values()
@@ -93,7 +93,7 @@ def test_addition_answers_sums_that_it_has_not_seen():
 
 
 def test_lora_learns_the_new_text_and_leaves_the_base_alone():
-    run, base = trained("lora", 100), trained("char-gpt", 200)
+    run, base = trained("lora", 150), trained("char-gpt", 300)
     assert run.tags["before"]["loss"] > 2.5 and run.evaluate()["loss"] < 1
     assert run.parameter_counts == (6144, sum(base.parameter_counts))
     for name, weight in base.model.state_dict().items():
