@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gradiator.training.views.health import GRADIENT, IDLE, LayerHealth
 
 FAR_APART = 100  # a ratio between the first and the last layer's gradient norms
-MOSTLY_IDLE = 0.5
+MOSTLY = {"dead": 0.5, "saturated": 0.85}  # a sound network that has grown confident is fairly saturated too
 
 
 class Finding(NamedTuple):
@@ -36,7 +36,7 @@ def findings(layers: Sequence[LayerHealth], titles: Mapping[str, str]) -> list[F
             add(
                 layer, "weights", "Zero weights: every unit of LAYER is the same, and no gradient gets back through it."
             )
-    if idle := [each for each in layers if each.figures[IDLE] >= MOSTLY_IDLE]:
+    if idle := [each for each in layers if each.figures[IDLE] >= MOSTLY[idle_word(each.outline.activation)]]:
         worst = max(idle, key=lambda each: each.figures[IDLE])
         word, share = idle_word(worst.outline.activation), worst.figures[IDLE]
         add(worst, IDLE, f"{word.capitalize()} units: {share:.0%} of LAYER passes next to no gradient back.")

@@ -111,7 +111,7 @@ def test_a_deep_model_of_ones_own_with_markup_in_its_names(open_dashboard):
     tab = open_dashboard(gr.Trainer(gr.Run(model, data, optim.SGD(model.parameters(), lr=0.1), device="numpy")))
     left, bottom, height = (each[0] for each in columns(tab, "network maps", "x", "y", "height"))
     point_at(tab, left + 9, bottom + 0.75 * height)
-    expect(tab.page.get_by_text(name)).to_be_visible()
+    expect(tab.page.get_by_text(f"Input · X{name}")).to_be_visible()
 
     assert "25 Dense" not in columns(tab, "network labels", "text")[0]
     for _ in range(4):
