@@ -14,7 +14,7 @@ export function render({ model, view }) {
 
   // The server cannot report its own absence.
   const lost = Object.assign(document.createElement("div"), { className: "lost", role: "alert", hidden: true })
-  lost.textContent = "The connection to Gradiator was lost. Your runs are saved, and this page comes back to them as soon as it answers again."
+  lost.textContent = "The connection to Gradiator was lost. Check that it is still running. This page returns to your runs once it answers."
   const reloadOnceBack = () => setTimeout(async () => {
     if (lost.hidden) return
     const answer = await fetch("static/js/bokeh.min.js", { method: "HEAD", cache: "no-store" }).catch(() => null)

@@ -1,6 +1,7 @@
 import contextlib
 import gc
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 import gradiator_app
+from gradiator.training.files.autosave import recent_runs
 from gradiator_app import server as serving
 from gradiator_app import session
 from gradiator_app.runs.registry import RELEASE_AFTER_SECONDS, registry
@@ -87,14 +89,19 @@ def test_a_port_in_use_is_named(server):
         serving.listen(server.port)
 
 
-def test_panel_serve_serves_the_same_app_from_any_folder(visit, tmp_path):
+def test_panel_serve_serves_the_same_app_from_any_folder_and_ctrl_c_saves(visit, tmp_path):
     command = ["-m", "panel", "serve", str(Path(gradiator_app.__file__).parent), "--address", "127.0.0.1"]
-    with serving_from(command, tmp_path) as (_, url):
+    with serving_from(command, tmp_path) as (process, url):
         page = visit(url.replace("127.0.0.1", "localhost"))
         page.wait_for_function(READY)
         page.get_by_role("button", name="Step", exact=True).click()
         expect(page.get_by_text("Epoch 0 · Batch 1")).to_be_visible()
+        page.get_by_role("button", name="Play", exact=True).click()
+        shown = page.get_by_text(re.compile(r"^Epoch \d+ · Batch \d\d+$")).inner_text()
         page.close()
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=30)
+        assert recent_runs()[0].batch >= int(shown.split()[-1])
 
 
 def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, tmp_path):
