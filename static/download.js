@@ -70,8 +70,9 @@ function backdrop(element, style, box) {
   const shapes = []
   if (edges || style.backgroundColor !== "rgba(0, 0, 0, 0)")
     shapes.push(make("rect", { ...place(box), rx, fill: style.backgroundColor, stroke: edges ? style.borderTopColor : "none" }))
-  const stops = style.backgroundImage.match(/^linear-gradient\((?:to right|90deg)/) && style.backgroundImage.match(/rgba?\(.*?\)/g)
-  if (stops) { // a colour bar
+  const isColourBar = style.backgroundSize === "auto" && style.backgroundImage.startsWith("linear-gradient(to right")
+  const stops = isColourBar && style.backgroundImage.match(/rgba?\(.*?\)/g)
+  if (stops) {
     const id = `bar-${Math.round(box.x)}-${Math.round(box.y)}`
     const stop = (colour, at) => make("stop", { offset: at / (stops.length - 1), "stop-color": colour })
     shapes.push(make("linearGradient", { id }, ...stops.map(stop)), make("rect", { ...place(box), rx, fill: `url(#${id})` }))
