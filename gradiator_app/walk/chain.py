@@ -33,7 +33,8 @@ def dense_chain(route: Route) -> list[Dense]:
     """The layers, or none if the model is anything else or is too large to draw neuron by neuron."""
 
     def after(node: ExplainedNode) -> ExplainedNode | None:
-        readers = [reader for reader, _ in route.readers[node]]
+        # The loss may compare the answer with the inputs, since no gradient goes back to those.
+        readers = [reader for reader, _ in route.readers[node] if node.op or reader.layer != LOSS]
         return readers[0] if len(readers) == 1 and readers[0].layer != LOSS else None
 
     def is_op(node: ExplainedNode, name: str) -> bool:

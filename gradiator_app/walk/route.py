@@ -50,7 +50,7 @@ class Route:
         if node.op is None or node.name == "loss":
             return node.name
         if node.op.name in ("transpose", "reshape") and node.inputs[0].kind == "parameter":
-            return node.inputs[0].name + ("ᵀ" if node.op.name == "transpose" else "")
+            return node.inputs[0].name + ("ᵀ" if node.op.name == "transpose" else ", reshaped")
         return f"{self.layers[node]}: {self.label(node)}"
 
     def map(self, at: int) -> Scene:

@@ -51,13 +51,14 @@ class Tensor:
         values = self._cut(self.values).astype("<f4")
         sizes = self.values.shape[len(held) :]
         cuts = [":" if size == whole else f":{size}" for size, whole in zip(shown, sizes, strict=True)]
+        count = "one number" if self.values.size == 1 else f"{self.values.size:,} numbers"
         marked = np.argwhere(self._cut(self.marked)) if self.marked is not None else ()
         return {
             "symbol": self.symbol,
             "name": self.name,
             "role": self.role,
             "weight": self.weight,
-            "shape": " × ".join(map(str, self.values.shape)) or "one number",
+            "shape": " × ".join(map(str, self.values.shape)) if self.values.ndim > 1 else count,
             "part": f"showing [{', '.join([*map(str, held), *cuts])}]" if values.size < self.values.size else "",
             "held": held,
             "shown": shown,
