@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import logging
 import threading
 import time
@@ -73,6 +74,7 @@ class Registry:
         """Look after the desks from now on, and save them when the program ends."""
         threading.Thread(target=self._serve, name="gradiator-registry", daemon=True).start()
         atexit.register(self.close)
+        atexit.register(gc.freeze)  # collecting every object of Panel and Bokeh would take most of the time to exit
 
     def _serve(self) -> None:
         while True:
