@@ -175,8 +175,8 @@ class _Key:
     def __init__(self, workbench: Workbench, plot: Any) -> None:
         self._source = _source("", "x", "marker", "colour")
         self._marks = plot.scatter("x", "x", source=self._source, marker="marker", color="colour", size=9)
-        self._legend = Legend(location="center", margin=0, padding=0, spacing=4, label_standoff=1)
-        self._legend.update(border_line_color=None, background_fill_color=None, label_text_font=FONT)
+        self._legend = Legend(location="center", margin=0, spacing=4, label_standoff=1)
+        self._legend.update(padding=0, border_line_color=None, background_fill_color=None, label_text_font=FONT)
         self._legend.update(label_text_font_size="0.75rem", glyph_width=12, glyph_height=12, label_height=12)
         plot.add_layout(theme.paint(workbench, self._legend, label_text_color="text"), "below")
 

@@ -144,7 +144,7 @@ class _Plan:
         atlas, drawn_width, drawn_height, is_rows = self._picture(needs.shape, ease, height, before)
         if needs.is_filters and not (is_rows or atlas.part):
             by_filter = replace(atlas, columns=needs.shape[1])  # a row for each filter
-            widest = max(LEAST_CARD - 2 * PADDING, 2 * ease)
+            widest = max(LEAST_CARD - 2 * PADDING, 3 * ease)
             if (scale := min(by_filter.scale_in(widest, height), LARGEST_PIXEL)) >= 1.5:
                 atlas, drawn_width, drawn_height = by_filter, by_filter.size[1] * scale, by_filter.size[0] * scale
         margin = needs.margin if is_rows else 0

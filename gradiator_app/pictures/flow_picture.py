@@ -145,6 +145,8 @@ def _frame(drawing: Drawing, slot: Slot, caption: Term, bar: tuple[str, str], co
     ]
     for box in (picture, _bar(slot)):  # shows as an outline, and between the channels
         drawing.patches.append(Patch(Box(box.left - 1, box.top - 1, box.width + 2, box.height + 2), colours.line))
+    if len(atlas.shape) == 4 and not atlas.is_cells:  # filters are so busy that pale gaps would not part them
+        drawing.patches.append(Patch(picture, theme.LIGHT.text))
     if atlas.is_cells and picture.height / atlas.rows >= 7:
         for row in range(1, atlas.rows):
             y = picture.top + picture.height * row / atlas.rows
