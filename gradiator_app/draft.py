@@ -130,6 +130,8 @@ class Draft(param.Parameterized):
                 field = field_of(*tuning.declaration(path), path, values)._replace(error=self._refusals.get(path, ""))
                 if present.get(path) == OWN and self.is_edit:
                     field = field._replace(options=[(OWN, OWN), *field.options])
+                if path in ENDS:
+                    field = field._replace(empty="not set")
                 if path.startswith(DROPOUT):
                     field = field._replace(label=titles_of(self.workbench.status.run)[path.removeprefix(DROPOUT)])
                 fields.append(field)

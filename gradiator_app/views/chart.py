@@ -21,6 +21,9 @@ from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench, number
 
 UNSMOOTHED = ("lr",)  # exact, so a mean would only make it late
+PIXELS = 500  # about the width of a chart
+MOST_DASHED = 200  # points; a line that zigzags through more shows no dashes, and takes long to dash
+DASHED = {"line_width": 2, "line_dash": [6, 3]}
 FADED = 0.3  # the opacity of the recorded future
 
 
@@ -41,6 +44,7 @@ class Chart(pn.viewable.Viewer):
         )
         self._edits = models.ColumnDataSource({"batch": [], "text": []})
         self._glyphs: list[tuple[Any, str]] = []  # each is of "training" or of "validation"
+        self._drawn: object = None
         self.plot = self._make_plot(x_range)
 
         self._menu = Menu(self._pick, label="Series", look="quiet heading")
@@ -87,6 +91,14 @@ class Chart(pn.viewable.Viewer):
             hint=meaning.explanation,
         )
         view = series.View(name, start, stop, window, self.log)
+        self._draw_keys(status, name, window)
+        # Painting is the browser's dearest work, and in a long run most frames add less than a pixel.
+        progress = status.batch // max((stop - start) // PIXELS, 1) if status.state == "running" else status
+        if (
+            drawn := (view, progress, status.run, status.run.edits, self.workbench.revision, self.workbench.dark)
+        ) == self._drawn:
+            return
+        self._drawn = drawn
 
         first, last = view.places(len(values))
         present = [status.batch - 1] if first < status.batch <= last else []
@@ -102,6 +114,8 @@ class Chart(pn.viewable.Viewer):
             at, scores = status.validation["batch"][chosen], self._shown(status.validation[name][chosen], meaning)
         _split(status.batch, self._validation, self._future_validation, batch=at, value=scores)
         self._diamonds.visible = len(at) <= 40
+        for line in self._dashed:
+            line.glyph.update(**DASHED if len(at) <= MOST_DASHED else {"line_width": 1, "line_dash": []})
 
         self._cursor.visible = status.batch < len(values)  # at the tip, the end of the line is the cursor
         if self._cursor.visible:
@@ -117,7 +131,6 @@ class Chart(pn.viewable.Viewer):
             low, high = -3, 103
         self.plot.y_range.update(start=low, end=high)
         self.plot.yaxis.formatter.format = "%.4g" + meaning.unit.replace("%", "%%")
-        self._draw_keys(status, name, window)
 
     def _draw_keys(self, status: Status, name: str, window: int) -> None:
         """The legend, which also gives the latest values."""
@@ -155,7 +168,7 @@ class Chart(pn.viewable.Viewer):
 
     @param.depends("log", watch=True)
     def _set_scale(self) -> None:
-        self._log.pressed = self.log
+        self._log.pressed, self._drawn = self.log, None
         self.plot.y_range.update(start=0.1, end=1)  # valid on either scale, until the next drawing
         self.plot.y_scale = models.LogScale() if self.log else models.LinearScale()
         self.plot.yaxis.ticker = (models.LogTicker if self.log else models.BasicTicker)(desired_num_ticks=4)
@@ -180,8 +193,7 @@ class Chart(pn.viewable.Viewer):
         self.overlays = OverlayLines(plot)
         add(plot.line, "value", self._future, "training", line_alpha=0.3 * FADED, line_join="bevel")
         later = add(plot.line, "mean", self._future, "training", line_width=2.5, line_alpha=FADED, line_join="round")
-        dashed = {"line_width": 2, "line_dash": [6, 3]}
-        add(plot.line, "value", self._future_validation, "validation", line_alpha=FADED, **dashed)
+        self._dashed = [add(plot.line, "value", self._future_validation, "validation", line_alpha=FADED)]
         edits = plot.vspan("batch", source=self._edits, line_dash=[2, 3], line_width=1.5)
         theme.paint(self.workbench, edits.glyph, line_color="muted")
         cursor: Any = Span
@@ -189,7 +201,7 @@ class Chart(pn.viewable.Viewer):
         plot.add_layout(self._cursor)
         mean = add(plot.line, "mean", self._training, "training", line_width=2.5, line_join="round")
         self._dots = add(plot.scatter, "value", self._training, "training", size=5, alpha=0.7)
-        add(plot.line, "value", self._validation, "validation", **dashed)
+        self._dashed.append(add(plot.line, "value", self._validation, "validation"))
         self._diamonds = add(plot.scatter, "value", self._validation, "validation", marker="diamond", size=9)
 
         scores = [("validation", "@value{%.4g}"), ("after batch", "@batch{0,0}")]
