@@ -17,6 +17,8 @@ from gradiator.data.loading import READERS
 from gradiator.training.presets import PRESETS
 from gradiator.training.training_specs import MOST_BATCHES
 from gradiator_app import terminal
+from gradiator_app.export_command import export
+from gradiator_app.sweep_command import sweep
 from gradiator_app.terminal import BAD_INPUT, fail, out
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -82,6 +84,10 @@ def train(
     except (ValueError, gr.DeviceError) as error:
         fail(str(error), BAD_INPUT)
     terminal.train(run, end, target)
+
+
+app.command()(sweep)
+app.command()(export)
 
 
 @app.command()

@@ -10,6 +10,8 @@ from gradiator.data.corpus import TEXTS
 from gradiator.data.dataset import DataError, Dataset
 from gradiator.data.loading import load_dataset
 from gradiator.data.text import TextDataset
+from gradiator.formats.exports import export
+from gradiator.formats.imports import load_model
 from gradiator.formats.lora import load_adapters, save_adapters
 from gradiator.graph import ShapeError
 from gradiator.modes import no_grad
@@ -25,6 +27,7 @@ from gradiator.training.files.writing import save_runs
 from gradiator.training.generation import Generation
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
+from gradiator.training.sweeps.sweep import sweep
 from gradiator.training.trainer import Trainer
 from gradiator.version import __version__
 
@@ -50,8 +53,10 @@ __all__ = [
     "as_val",
     "batch_number",
     "cat",
+    "export",
     "load_adapters",
     "load_dataset",
+    "load_model",
     "manual_seed",
     "maximum",
     "minimum",
@@ -67,6 +72,7 @@ __all__ = [
     "save_adapters",
     "save_runs",
     "stack",
+    "sweep",
     "tasks",
     "where",
     "zeros",

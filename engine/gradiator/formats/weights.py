@@ -1,0 +1,85 @@
+"""Weights as safetensors, under the names of `state_dict`, which are PyTorch's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from gradiator import nn
+from gradiator.graph import INT, Array
+from gradiator.training.run import Run
+from gradiator.training.spec import shown
+from gradiator.training.state import State
+
+MOST_BYTES = 2**30
+MOST_HEADER_BYTES = 4 * 2**20
+TYPES = {
+    "F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1",
+    "U8": "u1", "BOOL": "?",
+}  # fmt: skip
+
+
+def state_dict(run: Run, state: State) -> dict[str, Array]:
+    """A shared weight stands under each of its names, and whole numbers are int64, as PyTorch expects."""
+    arrays = {weight: state.weights[name] for name, weight in run.recipe.weights.items()}
+    with run.recipe.lock:
+        named = {name: arrays[weight] for name, weight in run.recipe.model.named_state()}
+    return {name: np.asarray(each, np.int64 if each.dtype == INT else None, order="C") for name, each in named.items()}
+
+
+def to_safetensors(run: Run) -> bytes:
+    return safetensors.numpy.save(state_dict(run, run.snapshot()), {"format": "pt"})
+
+
+def is_safetensors(content: bytes) -> bool:
+    """It starts with the length of its header as 8 bytes, which no text does."""
+    return content[4:9] == b"\0\0\0\0{"
+
+
+def parse(content: bytes) -> dict[str, Array]:
+    if int.from_bytes(content[:8], "little") > MOST_HEADER_BYTES:
+        raise ValueError(f"its list of tensors is longer than {MOST_HEADER_BYTES // 2**20} MiB, which is the limit")
+    return {name: _array(name, tensor) for name, tensor in safetensors.deserialize(content)}
+
+
+def _array(name: str, tensor: Mapping[str, Any]) -> Array:
+    if tensor["dtype"] not in TYPES:
+        raise ValueError(f"{shown(name)} is {tensor['dtype']}, and the types that can be read are {', '.join(TYPES)}")
+    array = np.frombuffer(tensor["data"], TYPES[tensor["dtype"]])
+    if tensor["dtype"] == "BF16":  # the upper half of a float32; NumPy has no such type
+        array = (array.astype(np.uint32) << 16).view(np.float32)
+    return array.reshape(tensor["shape"])
+
+
+def fitted(arrays: Mapping[str, Array], model: nn.Module) -> dict[str, Array]:
+    """The arrays as the model's `state_dict`. PyTorch may save a shared weight under only one of its names."""
+    own = dict(model.named_state())
+    source = {own[name]: name for name in sorted(arrays) if name in own}
+    missing = [name for name, weight in own.items() if weight not in source]
+    if (unknown := sorted(arrays.keys() - own.keys())) or missing:
+        raise ValueError(f"missing from the file: {_listed(missing)}; not in the model: {_listed(unknown)}")
+    converted = {}
+    for name, weight in own.items():
+        array = arrays.get(name, arrays[source[weight]])
+        if array.shape != weight.shape:
+            hint = ", so it may need transposing" if array.shape[::-1] == weight.shape else ""
+            raise ValueError(f"{name} has shape {array.shape} in the file and {weight.shape} in the model{hint}")
+        with np.errstate(all="ignore"):
+            new = converted[name] = array.astype(weight.dtype)
+        # A buffer may hold infinity on purpose, as in an attention mask.
+        is_sound = np.isfinite(new) | ((new == array) & isinstance(weight, nn.Buffer))
+        if not is_sound.all() or (new.dtype.kind != "f" and (new != array).any()):
+            raise ValueError(f"{name} holds NaN, infinity or a number that {weight.dtype} cannot hold")
+        if not np.array_equal(array, arrays[source[weight]]):
+            raise ValueError(f"{name} and {source[weight]} are one weight in the model, but differ in the file")
+    return converted
+
+
+def _listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return (", ".join(repr(name[:80]) for name in names[:most]) or "nothing") + more
