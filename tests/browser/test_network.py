@@ -114,7 +114,7 @@ def test_a_deep_model_of_ones_own_with_markup_in_its_names(open_dashboard):
     expect(tab.page.get_by_text(f"Input · X{name}")).to_be_visible()
 
     assert "25 Dense" not in columns(tab, "network labels", "text")[0]
-    for _ in range(8):
+    for _ in range(25):  # each turn brings in at least one layer
         tab.button("Later layers").dispatch_event("click")
     expect(tab.button("Later layers")).to_be_disabled()
     tab.wait_until(lambda: "25 Dense" in columns(tab, "network labels", "text")[0])
