@@ -11,8 +11,6 @@ from __future__ import annotations
 import argparse
 import json
 import statistics
-import subprocess
-import sys
 from functools import partial
 from typing import Any
 
@@ -116,21 +114,15 @@ def main() -> None:
     parser.add_argument("--device", choices=("wgpu", "numpy"), default=gr.Val(0).device)
     parser.add_argument("--seed", type=int, default=0, help="draws the sizes of the other models")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
-    parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     groups = {"reference": REFERENCE, "others": others(options.seed), "scaled": SCALED}
     workloads = {name: each for group in groups.values() for name, each in group.items()}
     names = [name for given in options.names for name in groups.get(given, [given])]
     if unknown := [name for name in names if name not in workloads]:
         parser.error(f"there is no workload {unknown[0]!r}; there are: {', '.join(workloads)}")
-    if options.here:
-        print(json.dumps(measure(workloads[names[0]], options.device, not options.alone)))
-        return
     results = {}
-    for name in names:  # each in a process of its own, so that none inherits another's memory or threads
-        command = [sys.executable, "-m", "benchmarks.steps", name, "--here", "--device", options.device]
-        command += ["--seed", str(options.seed), *["--alone"] * options.alone]
-        results[name] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    for name in names:
+        results[name] = measure(workloads[name], options.device, not options.alone)
         print(name, json.dumps(results[name]), flush=True)
     if not options.alone:
         report(results, groups)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -52,6 +53,11 @@ class TorchPeer:
     def __init__(self, workload: Workload, data: tuple[np.ndarray, ...], weights: dict[str, Any], gpu: bool) -> None:
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
+        torch.compiler.reset()
+        if gpu:
+            gc.collect()
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
         self.workload, self.device = workload, "cuda" if gpu else "cpu"
         self.inputs, self.labels = (torch.as_tensor(each, device=self.device) for each in data)
         self.model = (

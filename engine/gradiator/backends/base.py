@@ -10,6 +10,8 @@ from gradiator.graph import Array, Graph, Node
 Arrays: TypeAlias = dict[str, Array]
 Stored: TypeAlias = Any  # an array wherever a backend keeps it; np.asarray brings it to the host
 
+JOINED = "(joined)"
+
 
 class DeviceError(RuntimeError):
     """The device is missing, or cannot do what was asked of it."""
@@ -19,6 +21,7 @@ class Memory(Protocol):
     """Named arrays that stay on the device between steps."""
 
     nbytes: int
+    joined_size: int  # of the array JOINED
 
     def write(self, arrays: Mapping[str, Array]) -> None: ...
 
@@ -58,7 +61,8 @@ class Backend(Protocol):
 
     def evaluate(self, node: Node, inputs: Sequence[Stored]) -> Stored: ...
 
-    def memory(self, arrays: Mapping[str, Array]) -> Memory: ...
+    def memory(self, arrays: Mapping[str, Array], joined: Sequence[str] = ()) -> Memory:
+        """The float arrays named in `joined` can also be read as one, JOINED, with zeros between them."""
 
     def compile(self, graph: Graph, memories: Sequence[Any]) -> Program: ...
 

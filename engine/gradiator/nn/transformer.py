@@ -121,8 +121,8 @@ class TransformerBlock(Module):
 
     def forward(self, x: Val) -> Val:
         x = x + self.drop1(self.attention(self.norm1(x)))
-        x = x + self.drop2(self.mlp(self.norm2(x)))
-        return x  # noqa: RET504
+        stream: Val = x + self.drop2(self.mlp(self.norm2(x)))
+        return stream
 
 
 class GPT(Module):

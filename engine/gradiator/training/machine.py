@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import time
 import weakref
@@ -11,17 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from gradiator.backends.base import Arrays, Backend, Call, Memory, Program
+from gradiator.backends.base import JOINED, Arrays, Backend, Call, Memory, Program
 from gradiator.cache import Recent
 from gradiator.data.dataset import Dataset, Split
-from gradiator.graph import FLOAT, INT, Array
-from gradiator.ops.movement import stack
+from gradiator.graph import FLOAT, INT, Array, Graph
 from gradiator.ops.random import scramble
+from gradiator.tracing import Trace
 from gradiator.training.batches import BatchOrder
 from gradiator.training.recipe import Given, Recipe, Rows
 from gradiator.training.state import MODEL, Position, Settings, State
-from gradiator.training.step import Step, View, score, train
-from gradiator.val import Val
+from gradiator.training.step import View, score, train
 
 ROWS_AT_ONCE = 128  # for validation and predictions, unless the batch size is larger
 
@@ -74,7 +74,10 @@ class Machine:
         if layout == self._layout:
             self._memory.write(arrays)
         else:
-            self._memory: Memory = self._backend.memory(arrays)
+            # A buffer may hold infinities on purpose, as a mask does.
+            watched = [name for name, each in state.arrays.items() if each.dtype == FLOAT and np.isfinite(each).all()]
+            self._memory: Memory = self._backend.memory(arrays, watched)
+            self._is_finite = self._backend.compile(_finite_check(self._memory.joined_size), [self._memory])
             self._programs: Recent[Hashable, Any] = Recent(32)
         self._layout, self._names = layout, list(state.arrays)
         self.settings: Settings = state.settings
@@ -127,7 +130,7 @@ class Machine:
             if after.batch % every == 0 if every else every is None and after.row == 0:
                 add(after.batch, self._validation_calls())
         # NaN and infinity never leave a weight once they are in it, so one check at the end is enough.
-        add("finite", [Call(self.program(_state_is_finite, batch, True), 1, {})])
+        add("finite", [Call(self._is_finite, 1, {})])
         outputs, end, settings = self._backend.launch(calls), self.position, self.settings
         state, self._weights = self.save() if extras.state else lambda: None, None
         if extras.weights and not extras.state:
@@ -210,9 +213,10 @@ class Machine:
         return scramble.numpy(seed, counters.astype(INT))
 
 
-def _state_is_finite(step: Step) -> dict[str, Val]:
-    changing = [step.trace.input(name, new.shape, FLOAT) for name, new in step.updates.items() if new.dtype == FLOAT]
-    return {"finite": stack([Val(1), *[each.isfinite().amin() for each in changing]]).amin()}
+@functools.lru_cache(maxsize=32)
+def _finite_check(size: int) -> Graph:
+    with Trace() as trace:
+        return trace.graph({"finite": trace.input(JOINED, (size,), FLOAT).isfinite().all()}, {})
 
 
 def _joined(results: Sequence[tuple[Call, Arrays]]) -> Arrays:

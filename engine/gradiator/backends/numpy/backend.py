@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import itertools
+import math
 import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,11 +13,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 import threadpoolctl
 
-from gradiator.backends.base import Arrays, Call, Stored
-from gradiator.backends.numpy.buffers import aligned_copy
+from gradiator.backends.base import JOINED, Arrays, Call, Stored
+from gradiator.backends.numpy.buffers import ALIGNMENT, aligned_copy
 from gradiator.backends.numpy.bundling import bundled
 from gradiator.backends.numpy.program import NumpyProgram
-from gradiator.graph import Array, Graph, Node
+from gradiator.graph import FLOAT, Array, Graph, Node
 
 WORTH_THREADS = 10**9  # multiplications in a step
 
@@ -26,8 +27,15 @@ _QUIET.run(np.seterr, all="ignore")
 
 
 class NumpyMemory:
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self.arrays = {name: aligned_copy(array) for name, array in arrays.items()}
+    def __init__(self, arrays: Mapping[str, Array], joined: Sequence[str]) -> None:
+        line = ALIGNMENT // FLOAT.itemsize
+        sizes = [math.ceil(arrays[name].size / line) * line for name in joined]
+        *starts, self.joined_size = itertools.accumulate(sizes, initial=0)
+        self.arrays = {name: aligned_copy(array) for name, array in arrays.items() if name not in joined}
+        whole = self.arrays[JOINED] = aligned_copy(np.zeros(self.joined_size, FLOAT))
+        for name, start in zip(joined, starts, strict=True):
+            self.arrays[name] = whole[start : start + arrays[name].size].reshape(arrays[name].shape)
+            self.arrays[name][...] = arrays[name]
         self.nbytes = sum(array.nbytes for array in arrays.values())
 
     def write(self, arrays: Mapping[str, Array]) -> None:
@@ -60,8 +68,8 @@ class NumpyBackend:
     def evaluate(self, node: Node, inputs: Sequence[Stored]) -> Array:
         return np.asarray(_QUIET.copy().run(node.op.numpy, *map(np.asarray, inputs)), node.dtype)
 
-    def memory(self, arrays: Mapping[str, Array]) -> NumpyMemory:
-        return NumpyMemory(arrays)
+    def memory(self, arrays: Mapping[str, Array], joined: Sequence[str] = ()) -> NumpyMemory:
+        return NumpyMemory(arrays, joined)
 
     @np.errstate(all="ignore")
     def compile(self, graph: Graph, memories: Sequence[NumpyMemory]) -> NumpyProgram:

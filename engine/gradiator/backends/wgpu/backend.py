@@ -60,8 +60,8 @@ class WgpuBackend:
             self._submit([Call(WgpuProgram(self.gpu, self._op_plans.get(key, plan), arrays), 1, {})])
         return result
 
-    def memory(self, arrays: Mapping[str, Array]) -> WgpuMemory:
-        memory = WgpuMemory(self.gpu, {name: (array.shape, array.dtype) for name, array in arrays.items()})
+    def memory(self, arrays: Mapping[str, Array], joined: Sequence[str] = ()) -> WgpuMemory:
+        memory = WgpuMemory(self.gpu, {name: (array.shape, array.dtype) for name, array in arrays.items()}, joined)
         memory.write(arrays)
         return memory
 

@@ -16,7 +16,7 @@ from gradiator.backends.wgpu.limits import Limits
 from gradiator.backends.wgpu.spreading import DISPATCH, MOST_TRIPS, Spreader
 from gradiator.backends.wgpu.stages import Access, Stage
 
-MOST_STAGES = 64
+MOST_STAGES = 32  # the time that a driver takes over a kernel grows faster than its length
 
 
 @dataclass(eq=False)

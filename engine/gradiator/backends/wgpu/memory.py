@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from gradiator.backends.base import Arrays
-from gradiator.backends.wgpu.arenas import Allocator
+from gradiator.backends.base import JOINED, Arrays
+from gradiator.backends.wgpu.arenas import Allocator, Place
 from gradiator.backends.wgpu.gpu import Gpu, Span, from_words, to_words
 from gradiator.backends.wgpu.limits import WORD
 from gradiator.graph import BYTE, Array, DType, Shape
@@ -18,14 +18,21 @@ from gradiator.graph import BYTE, Array, DType, Shape
 class WgpuMemory:
     """An array larger than one binding, such as a big dataset, is cut into pieces. Kernels can only read those."""
 
-    def __init__(self, gpu: Gpu, forms: Mapping[str, tuple[Shape, DType]]) -> None:
+    def __init__(self, gpu: Gpu, forms: Mapping[str, tuple[Shape, DType]], joined: Sequence[str] = ()) -> None:
         self._gpu, self._forms = gpu, forms
         allocator = Allocator(most := gpu.limits.binding_words)
-        self.places = {}
-        for name, (shape, dtype) in forms.items():
+
+        def place(name: str) -> tuple[Place, ...]:
+            shape, dtype = forms[name]
             words = math.ceil(math.prod(shape) / WORD) if dtype == BYTE else math.prod(shape)
             sizes = [min(words - start, most) for start in range(0, words, most)]
-            self.places[name] = tuple(allocator.take(size)._replace(words=size) for size in sizes)
+            return tuple(allocator.take(size)._replace(words=size) for size in sizes)
+
+        self.places = {name: place(name) for name in joined}
+        self.joined_size = sum(allocator.sizes)
+        if joined:
+            self.places[JOINED] = tuple(Place(arena, 0, size) for arena, size in enumerate(allocator.sizes))
+        self.places |= {name: place(name) for name in forms if name not in self.places}
         self.buffers = [gpu.buffer(size) for size in allocator.sizes]
         self.nbytes = sum(allocator.sizes) * WORD
 

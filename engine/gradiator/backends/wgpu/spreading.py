@@ -24,6 +24,7 @@ WARP = 32  # threads that move in step, and also the words in a cache line
 # In nanoseconds, fitted to timings of about 900 spreads on an H200.
 DISPATCH = 4000  # about half on the device, and half for Python to encode it
 LATENCY = 190  # from asking for memory to having it
+BARRIER = 30
 LANE = 6  # to add one lane's total to the rest
 # What one warp takes of its core's time:
 START = 3.0
@@ -137,7 +138,7 @@ class Spreader:
         unroll = next((count for count in range(most, most // 2, -1) if terms % count == 0), most)
         trips = math.ceil(terms / unroll)
 
-        adding_up = LANE * elements * min(lanes, 16 + lanes // 16) * (lanes > 1)
+        adding_up = (2 * BARRIER + LANE * elements * min(lanes, 16 + lanes // 16)) * (lanes > 1)
         waiting = rounds * waves * ((trips + 1) * LATENCY + adding_up)
         divisions = (sum(size > 1 for size in self._over[: spread.cut]) - 1) * (len(each_term) > 1)
         a_term = loads * LOAD + lines * LINE + elements * taps * OPERATION + max(divisions, 0) * DIVISION

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gradiator import tracing
-from gradiator.backends.wgpu.compiler import standalone_source
 from gradiator.graph import Array, Graph, Op, Shape
 from gradiator.modes import no_grad
 from gradiator.ops import activations
@@ -102,6 +101,8 @@ class ExplainedNode:
     @functools.cached_property
     def wgsl(self) -> str:
         """The shader for this op alone. A Run fuses it with its neighbours."""
+        from gradiator.backends.wgpu.compiler import standalone_source  # its templates are slow to load
+
         return standalone_source(self._alone) if self.op else ""
 
     @functools.cached_property
