@@ -30,6 +30,7 @@ def sweep(
     steps: Annotated[int | None, typer.Option(min=1, max=MOST_BATCHES, help="End each run at this batch.")] = None,
     device: Annotated[str, typer.Option(help=f"One of: {', '.join(DEVICES)}.")] = "auto",
     data: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Other data: built in, or a file.")] = None,
+    column: Annotated[str | None, typer.Option("--target", help="The column of a table to predict.")] = None,
     folder: Annotated[Path | None, typer.Option(help="Where to keep the runs, in place of the data folder.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="How many processes train at once.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
@@ -42,7 +43,7 @@ def sweep(
     if target:
         refuse_to_replace(target, overwrite)
     try:
-        experiment, grid = gr.Experiment.load(source, data), _grid(settings or [])
+        experiment, grid = gr.Experiment.load(source, data, target=column), _grid(settings or [])
         places: dict[str, Any] = {"folder": folder, "workers": workers, "scheduler": scheduler}
         running = gr.sweep(experiment, grid, seeds, steps=steps, device=device, wait=False, **places)
         was_interrupted = _watch(running)

@@ -1,6 +1,6 @@
 """Check the exported PyTorch scripts and safetensors against Gradiator's own outputs and training.
 
-Usage: python scripts/check_pytorch_export.py PYTHON, where PYTHON is an interpreter with torch and safetensors.
+Usage: python scripts/check_pytorch_export.py PYTHON [CASE...], where PYTHON has torch and safetensors.
 """
 
 import subprocess
@@ -38,7 +38,11 @@ CASES = {
         "optimizer": {"kind": "RMSprop", "lr": 0.01},
     },
     "mse on classes": {"data": {"source": "penguins"}, "layers": [DENSE, LAST], "loss": "mse"},
+    **{name: gr.Experiment.load(name).to_dict() for name in ("lora", "distill", "autoencoder", "triplet")},
+    "noisy latents, stage 2": (SECOND := gr.Experiment.load("noisy-latents")).to_dict(),
+    "noisy latents, stage 1": SECOND.prerequisite().to_dict(),
 }
+NOISY = ("triplet", "noisy latents")  # PyTorch draws other noise, so their losses only come close
 IN_PYTORCH = """
 import numpy as np, safetensors.torch, torch
 import exported
@@ -55,7 +59,9 @@ np.savez("found.npz", losses=[*losses, validation], outputs=outputs, rounded=rou
 
 
 def gaps(settings: dict, python: str, folder: Path) -> tuple[float, float, float]:
-    run = gr.Experiment.from_dict(settings).start("numpy")
+    experiment = gr.Experiment.from_dict(settings)
+    first = experiment.prerequisite()
+    run = experiment.start("numpy", first and first.start("numpy"))
     run.step(BATCHES)
     gr.export(run, folder / "exported.py")
     gr.export(run, folder / "model.safetensors")
@@ -69,12 +75,18 @@ def gaps(settings: dict, python: str, folder: Path) -> tuple[float, float, float
         return outputs, np.abs(found["rounded"] - imported(run.data.prepare(inputs)).numpy()).max(), losses
 
 
-def main(python: str) -> int:
+def main(python: str, *names: str) -> int:
     failures = 0
     for name, settings in CASES.items():
+        if names and name not in names:
+            continue
         with tempfile.TemporaryDirectory() as folder:
             outputs, imported, losses = gaps(settings, python, Path(folder))
-        passed = outputs < OUTPUTS_WITHIN and imported < OUTPUTS_WITHIN and losses < LOSSES_WITHIN
+        passed = (
+            outputs < OUTPUTS_WITHIN
+            and imported < OUTPUTS_WITHIN
+            and losses < (0.2 if name.startswith(NOISY) else LOSSES_WITHIN)
+        )
         failures += not passed
         verdict = "ok" if passed else "TOO FAR"
         print(
@@ -84,4 +96,4 @@ def main(python: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
+    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)

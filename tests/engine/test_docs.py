@@ -32,3 +32,9 @@ def test_the_files_page_runs(tmp_path, monkeypatch):
 def test_a_guide_runs(name, last_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_examples(name)[last_run].batch > 100
+
+
+@pytest.mark.parametrize(("name", "batch"), [("formats.md", 10), ("sweeps.md", 40)])
+def test_a_page_on_taking_runs_elsewhere_runs(name, batch, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_examples(name)["run"].batch == batch

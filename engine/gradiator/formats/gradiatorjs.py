@@ -25,7 +25,7 @@ from gradiator.val import Val
 
 MOST_BYTES = 100 * 2**20
 MOST_NUMBERS = 4_000_000
-MOST_BRACKETS = 10_000
+MOST_MARKS = 10_000
 DIGITS = (1, 28, 28)  # the input of a network without weights, unless another is given
 
 # GradiatorJS's softmax returns its input, and leaves the squashing to the loss.
@@ -133,8 +133,10 @@ def _modules(layer: Layer, inputs: int, channels: int) -> list[nn.Module]:
 def parse(content: bytes) -> Network:
     """Raises ValueError, in words that follow the file's name."""
     # Parsed JSON can take 25 times the memory of its text, so its size is judged first.
-    if content.count(b",") > MOST_NUMBERS or content.count(b"[") + content.count(b"{") > MOST_BRACKETS:
-        raise ValueError(f"it has over {MOST_NUMBERS:,} numbers or {MOST_BRACKETS:,} lists, which is the limit")
+    if content.count(b",") > MOST_NUMBERS or sum(map(content.count, b'[{"')) > MOST_MARKS:
+        raise ValueError(
+            f"it has over {MOST_NUMBERS:,} numbers or {MOST_MARKS:,} brackets and quotes, which is the limit"
+        )
     try:
         plain = json.loads(content)
     except (ValueError, RecursionError) as error:

@@ -64,7 +64,7 @@ def _read(source: Source, name: str, most: int) -> bytes:
     _check_size(len(content), name, most)
     if not content:
         raise FileError(f"{name} is empty.")
-    if content.startswith((b"PK\3\4", b"\x80")):
+    if content.startswith((b"PK\3\4", b"\x80")) and not weights.is_safetensors(content):
         raise FileError(
             f"{name} is a zip or a pickle. Open a .gradiator file with Run.load. What torch.save writes can run code, "
             "so it is never opened: save the weights with safetensors.torch.save_model(model, path)."

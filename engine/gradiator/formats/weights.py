@@ -43,7 +43,8 @@ def is_safetensors(content: bytes) -> bool:
 def parse(content: bytes) -> dict[str, Array]:
     if int.from_bytes(content[:8], "little") > MOST_HEADER_BYTES:
         raise ValueError(f"its list of tensors is longer than {MOST_HEADER_BYTES // 2**20} MiB, which is the limit")
-    return {name: _array(name, tensor) for name, tensor in safetensors.deserialize(content)}
+    tensors = safetensors.deserialize(content)  # type: ignore[no-untyped-call]
+    return {name: _array(name, tensor) for name, tensor in tensors}
 
 
 def _array(name: str, tensor: Mapping[str, Any]) -> Array:

@@ -1,8 +1,10 @@
 """Exports load elsewhere. scripts/check_pytorch_export.py runs the scripts, which takes PyTorch."""
 
 import ast
+import builtins
 import csv
 import io
+import symtable
 import zipfile
 
 import numpy as np
@@ -123,6 +125,20 @@ def test_csv_holds_the_history_and_keeps_text_as_text():
     assert (rows[4]["loss"], rows[3]["validation loss"]) == ("", "")
     assert float(rows[4]["validation loss"]) == pytest.approx(run.evaluate()["loss"])
     assert to_csv([["a;=b", "\t-c", "1-2", -1, "é"]]).decode("utf-8-sig") == "a;'=b,'\t'-c,'1-2,-1,é\r\n"
+
+
+@pytest.mark.parametrize("preset", ["addition", "distill", "triplet", "autoencoder", "noisy-latents"])
+def test_each_task_has_a_script_that_defines_every_name_it_uses(preset):
+    experiment = gr.Experiment.load(preset)
+    first = experiment.prerequisite()
+    text = exported(experiment.start("numpy", first and first.start("numpy")), ".py").decode()
+    module = symtable.symtable(text, preset, "exec")
+    defined = {each.get_name() for each in module.get_symbols() if each.is_assigned() or each.is_imported()}
+    scopes = [module]
+    for scope in scopes:
+        scopes += scope.get_children()
+    used = {each.get_name() for scope in scopes for each in scope.get_symbols() if each.is_global()}
+    assert used - defined - set(dir(builtins)) == {"__file__"}
 
 
 def test_the_script_comes_with_its_arrays_and_without_anyones_text(tmp_path):

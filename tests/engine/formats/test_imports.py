@@ -146,7 +146,7 @@ def test_any_value_in_any_field_gives_a_model_or_a_clear_error(data, has_weights
 
 def as_type(dtype, content):
     header = {"weight": {"dtype": dtype, "shape": [1, 2], "data_offsets": [0, len(content)]}}
-    text = json.dumps(header).encode()
+    text = json.dumps(header).encode().ljust(128)  # so that it starts with the same byte as a pickle
     return len(text).to_bytes(8, "little") + text + content
 
 

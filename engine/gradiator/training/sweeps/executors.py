@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import os
 import queue
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Any
@@ -15,7 +17,7 @@ from gradiator.backends.base import DeviceError
 
 MOST_WORKERS = 8  # by default, since each holds a copy of the data
 SECONDS_TO_CONNECT = 10
-SECONDS_IDLE = 30  # after which a process ends, so that none outlives a sweep that was killed
+SECONDS_IDLE = 30  # after which a process ends, since on Windows it cannot tell that its parent is gone
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
 
@@ -28,12 +30,12 @@ class Processes(ThreadPoolExecutor):
     def __init__(self, workers: int | None = None) -> None:
         import loky  # only a sweep needs it
 
-        self._new_pool = lambda: loky.ProcessPoolExecutor(
-            1, timeout=SECONDS_IDLE, env=ONE_THREAD, initializer=_leave_ctrl_c_to_the_sweep
+        self._new_pool: Callable[[], Any] = lambda: loky.ProcessPoolExecutor(
+            1, timeout=SECONDS_IDLE, env=ONE_THREAD, initializer=_follow_the_sweep
         )
         self._pools: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._starting, self._is_closed, self._ends_with_python = threading.Lock(), False, False
+        self._starting, self._is_closed = threading.Lock(), False
         super().__init__(workers or min(loky.cpu_count(), MOST_WORKERS), "gradiator-sweep")
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Future[Any]:
@@ -43,15 +45,14 @@ class Processes(ThreadPoolExecutor):
         with self._starting:
             if self._is_closed:
                 raise CancelledError
-            if self._idle.empty():
+            if is_new := self._idle.empty():
                 self._pools.append(self._new_pool())
                 self._idle.put(self._pools[-1])
             pool = self._idle.get()
             task = pool.submit(function, *args, **options)
-            if not self._ends_with_python:
-                # Python would wait for running tasks as it exits. This hook, which pools use for that, goes first.
+            if is_new:
+                # Each pool has just hooked itself in to wait for its task as Python exits. The latest hook runs first.
                 threading._register_atexit(self.shutdown, cancel_futures=True)  # type: ignore[attr-defined]
-                self._ends_with_python = True
         if isinstance(task.exception(), BrokenExecutor):
             raise BrokenExecutor("Its process ended suddenly, perhaps for want of memory.")
         self._idle.put(pool)
@@ -61,13 +62,21 @@ class Processes(ThreadPoolExecutor):
         """With `cancel_futures`, tasks that are under way end at once too."""
         super().shutdown(wait and not cancel_futures, cancel_futures=cancel_futures)
         with self._starting:
-            self._is_closed = cancel_futures
+            self._is_closed |= cancel_futures
             for pool in self._pools:
                 pool.shutdown(wait, kill_workers=cancel_futures)
 
 
-def _leave_ctrl_c_to_the_sweep() -> None:
+def _follow_the_sweep() -> None:
+    """Leave Ctrl-C to the sweep's own process, and end if that is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -116,7 +116,7 @@ def _called(make_run: Callable[..., Run], settings: Mapping[str, Any], takes_see
 
 def settings_of(spec: Spec, path: str = "") -> dict[str, tuple[Spec, str]]:
     """Each setting's owner and name, by a path such as "optimizer.lr" or "layers.2.units". Layers count from 1."""
-    found = {}
+    found: dict[str, tuple[Spec, str]] = {}
     for name in spec.fields():
         value = getattr(spec, name)
         if isinstance(value, Spec):

@@ -69,7 +69,7 @@ class Row:
         """Such as "finished 5 of 5" or "diverged 3 of 5"."""
         counts = Counter(member.outcome for member in self.members)
         told = sorted(counts.keys() - {"finished"}) or ["finished"]
-        return ", ".join(f"{outcome} {counts[outcome]} of {len(self.members)}" for outcome in told)  # type: ignore[index]
+        return ", ".join(f"{outcome} {counts[outcome]} of {len(self.members)}" for outcome in told)
 
     @functools.cached_property
     def scores(self) -> dict[str, list[float]]:
@@ -93,8 +93,8 @@ class Row:
         lines = [line for member in self.members if (line := _line(member, term))]
         batches = np.unique(np.concatenate([np.empty(0, int), *(at for at, _ in lines)]))
         values = np.full((len(lines), len(batches)), np.nan)
-        for row, (at, line) in zip(values, lines, strict=True):
-            row[np.searchsorted(batches, at)] = line
+        for row, (at, scores) in zip(values, lines, strict=True):
+            row[np.searchsorted(batches, at)] = scores
         known = np.ma.masked_invalid(values)
         spread = known.std(0, ddof=1) if len(lines) > 1 else np.zeros(len(batches))
         return Curve(batches, np.ma.filled(known.mean(0), np.nan), np.ma.filled(spread, 0), known.count(0))
