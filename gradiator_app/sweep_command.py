@@ -31,7 +31,6 @@ def sweep(
     device: Annotated[str, typer.Option(help=f"One of: {', '.join(DEVICES)}.")] = "auto",
     data: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Other data: built in, or a file.")] = None,
     column: Annotated[str | None, typer.Option("--target", help="The column of a table to predict.")] = None,
-    column: Annotated[str | None, typer.Option("--target", help="The column of a table to predict.")] = None,
     folder: Annotated[Path | None, typer.Option(help="Where to keep the runs, in place of the data folder.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="How many processes train at once.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster.")] = None,
