@@ -64,7 +64,7 @@ def _is_name(name: Any) -> bool:
 
 @functools.lru_cache(maxsize=8)
 def _dataset(points: tuple[Any, ...], class_names: tuple[str, ...], validation: float) -> Dataset:
-    if len({label for *_, label in points}) < 2:
+    if len(points) != 1 and len({label for *_, label in points}) < 2:  # one alone is a slide's worked example
         raise DataError("The points need at least two classes, so that there is something to tell apart.")
     table = np.array(points, float)
     inputs, labels = table[:, :2], table[:, 2].astype(int)
