@@ -16,10 +16,12 @@ from gradiator import Experiment, Run
 from gradiator.training.batches import batches_in
 from gradiator.training.layer_specs import LayerSpec
 from gradiator.training.spec import ExperimentError, Spec
+from gradiator.training.text_spec import TextSpec
 from gradiator_app import fitting, tuning
+from gradiator_app.background import starter
 from gradiator_app.forms import Field, field_of
 from gradiator_app.interventions import Interventions, titles_of
-from gradiator_app.tuning import DEFAULTS, DROPOUT, ENDS, OWN
+from gradiator_app.tuning import DEFAULTS, DROPOUT, ENDS, OWN, PLAIN
 from gradiator_app.workbench import Workbench
 
 
@@ -98,7 +100,7 @@ class Draft(param.Parameterized):
         if self.is_edit:
             return {**DEFAULTS, **self._present(), **self._tuned}
         planned = self.planned()
-        return {path: getattr(*tuning.find(planned, path)) for path in (*DEFAULTS, *ENDS, "batch_size")}
+        return {path: getattr(*tuning.find(planned, path)) for path in (*DEFAULTS, *ENDS, *PLAIN)}
 
     def end(self) -> int | None:
         """The batch at which training would end."""
@@ -141,6 +143,31 @@ class Draft(param.Parameterized):
 
     def set(self, spec: Spec, name: str, value: object) -> None:
         """Change one setting of the experiment or of a part of it. A refused value leaves the old one."""
+        if not isinstance(spec, TextSpec) and name != "base":
+            return self._set_now(spec, name, value)
+        # Downloading and tokenising are slow, so a copy does them in the background, and the result is cached.
+        owner, trial = self.experiment, self.experiment.clone()
+
+        def read() -> ValueError | None:
+            try:
+                (trial.task if name == "base" else trial.data).change(name, value)
+                trial.dataset()
+                trial.base_data()
+            except ValueError as error:
+                return error
+            return None
+
+        def take(error: ValueError | None) -> None:
+            if self.experiment is owner:
+                self.notice = ""
+                return self._refuse((spec, name), error) if error else self._set_now(spec, name, value)
+            return None
+
+        self.workbench.when_done(starter.submit(read), take)
+        self.notice = "Reading the text…"
+        return self.param.trigger("changed")
+
+    def _set_now(self, spec: Spec, name: str, value: object) -> None:
         before = getattr(spec, name)
         try:
             spec.change(name, value)
@@ -172,6 +199,8 @@ class Draft(param.Parameterized):
 
     def edited(self, notice: str = "") -> None:
         """A run that has not begun has nothing to lose, and is replaced at once."""
+        if self.experiment.weights_problem():
+            self.experiment.weights, notice = {}, f"{notice} The fixed weights no longer fit, and are dropped.".strip()
         self._refusals, self.notice = {}, notice
         if not (self.has_begun or self.is_edit) and self.differs and not self.planned().problem():
             self.apply()
@@ -229,7 +258,7 @@ class Draft(param.Parameterized):
 
     def _drop_what_was_applied(self, running: Experiment) -> None:
         """Whatever was typed while the run started is still to be applied."""
-        for path in (*DEFAULTS, *ENDS, "batch_size"):
+        for path in (*DEFAULTS, *ENDS, *PLAIN):
             setattr(*tuning.find(self.experiment, path), getattr(*tuning.find(running, path)))
         tuned = ((path, value) for path, value in self._tuned.items() if not path.startswith(DROPOUT))
         self._tuned = {path: value for path, value in tuned if value != getattr(*tuning.find(running, path))}

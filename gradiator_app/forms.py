@@ -17,7 +17,7 @@ FIELDS_SCRIPT = static("fields.js")
 
 
 class Field(NamedTuple):
-    """A menu if it has options, a tick box if its value is a bool, and otherwise a number."""
+    """A menu if it has options, a tick box if its value is a bool, and otherwise a number or text."""
 
     key: str
     label: str
@@ -29,6 +29,7 @@ class Field(NamedTuple):
     step: float | None = None
     empty: str = ""  # what an empty box means, if it may be empty
     error: str = ""
+    is_text: bool = False
 
 
 def field_of(spec: Spec, name: str, key: str, values: Mapping[str, Any] | None = None) -> Field:
@@ -42,7 +43,7 @@ def field_of(spec: Spec, name: str, key: str, values: Mapping[str, Any] | None =
         empty = "off" if (declared.doc or "").endswith("never.") else "auto"
         text = "" if value is None else str(value).removesuffix(".0")
         return field._replace(value=text, low=low, high=high, step=declared.step, empty=empty * declared.allow_None)
-    return field
+    return field._replace(is_text=isinstance(declared, param.String))
 
 
 def whole_number(field: Field, typed: object) -> int:

@@ -22,14 +22,18 @@ from gradiator_app.views.inside_batch import InsideBatchView
 from gradiator_app.views.inspector import Inspector
 from gradiator_app.views.network import NetworkView
 from gradiator_app.views.notices import Notices
+from gradiator_app.views.objectives import LatentsView, TeacherView
 from gradiator_app.views.predictions import PredictionsView
 from gradiator_app.views.sidebar import Sidebar
+from gradiator_app.views.stage import Stage
 from gradiator_app.views.tabs import Tabs
+from gradiator_app.views.text import TextView
 from gradiator_app.widgets import static
 from gradiator_app.workbench import Workbench
 
 # The tabs, in order. To add a view, add its class here.
 TABS: list[type[LiveView]] = [NetworkView, InsideBatchView, GradientsView, PredictionsView, CompareView]
+TABS += [TextView, LatentsView, TeacherView]  # each is only there for the runs that it is made for
 
 GAP = {"gap": "8px"}
 CURVES_PLACE = {"flex": "0 0 max(28vh, 180px)", "margin-bottom": "8px"}
@@ -55,7 +59,7 @@ def build(workbench: Workbench) -> tuple[Page, FrameLoop]:
         },
         taken=lambda key: any(slot.view.on_key(key) for slot in tabs.visible()),
     )
-    rows = [controls, Notices(workbench), _body(workbench, tabs, sidebar)]
+    rows = [controls, Notices(workbench), Stage(workbench), _body(workbench, tabs, sidebar)]
     main = pn.Column(*rows, sizing_mode="stretch_both", styles=theme.SHRINK | GAP | {"padding": "8px 8px 0"})
     header = Header(workbench, show_compare=lambda: tabs.param.update(active=tabs.views.index(CompareView)))
     return _themed_page(workbench, header=[header, keys, frames.pulse], main=[main]), frames

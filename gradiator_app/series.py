@@ -24,8 +24,29 @@ MEANINGS = {
     "accuracy": Meaning("Accuracy", "The share of samples that the network puts in the right class.", "%", 100),
     "lr": Meaning("Learning rate", "How far each update moves the weights, after the schedule."),
     "seconds": Meaning("Time per batch", "How long the device took over each batch.", " ms", 1000),
-    "grad_norm": Meaning("Gradient norm", "The length of all the gradients together, before clipping."),
+    "grad_norm": Meaning("Gradient norm", "The length of all the gradients together, before clipping and after."),
     "clipped_norm": Meaning("Clipped norm", "The length of all the gradients together, after clipping."),
+    "clipped": Meaning(
+        "Clipped steps", "The share of batches whose gradients were too long, and were shrunk.", "%", 100
+    ),
+    "loss_scale": Meaning("Loss scale", "The factor on the loss that keeps small gradients from rounding to 0."),
+    "skipped": Meaning("Skipped steps", "The share of updates left out because a gradient overflowed.", "%", 100),
+    "underflow": Meaning("Underflow share", "The share of gradients that float16 rounds to 0.", "%", 100),
+    "exact": Meaning("Exact answers", "The share of answers in which every token is right.", "%", 100),
+    "agreement": Meaning("Agreement", "How often the student picks the same class as the teacher.", "%", 100),
+    "teacher loss": Meaning("Teacher loss", "How far the student's softened probabilities are from the teacher's."),
+    "label loss": Meaning("Label loss", "The student's cross-entropy on the true labels."),
+    "in order": Meaning(
+        "Triplets in order", "How often a sample is nearer to its own class than to another.", "%", 100
+    ),
+    "positive distance": Meaning("Same-class distance", "The mean squared distance to a sample of the same class."),
+    "negative distance": Meaning("Other-class distance", "The mean squared distance to a sample of another class."),
+    "absolute error": Meaning("Absolute error", "How far each rebuilt number is from the input, on average."),
+    "reconstruction": Meaning("Reconstruction error", "The squared error of samples rebuilt from noisy latents."),
+    "prior": Meaning("Denoiser error", "The squared error of the denoiser's guess at the clean latents."),
+    "bitrate": Meaning("Bitrate proxy", "About how many bits each number of the latent carries through the noise."),
+    "low noise": Meaning("Low-noise error", "The part of the denoiser's error from latents that are mostly signal."),
+    "high noise": Meaning("High-noise error", "The part of the denoiser's error from latents that are mostly noise."),
 }
 
 

@@ -10,6 +10,8 @@ from gradiator import Experiment
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.autosave import recent_runs
 from gradiator_app import access, links, page, theme
+from gradiator_app.runs.desk import Desk
+from gradiator_app.runs.listed import ListedRun
 from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS, registry
 from gradiator_app.widgets import static
 from gradiator_app.workbench import Workbench, trainer_for
@@ -37,7 +39,7 @@ def workbench_at(secret: str, link: str) -> Workbench:
     workbench = None
     if link:
         try:
-            workbench = Workbench(trainer_for(links.from_link(link)))
+            workbench = Workbench(Desk(ListedRun.opening(links.from_link(link))))
         except ValueError as error:
             news["problem"] = f"The link could not be opened, so this is the usual first experiment. {error}"
     workbench = workbench or first_workbench()

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from gradiator import Experiment, Run, nn
 from gradiator.optim.optimizers import OPTIMIZERS
 from gradiator.optim.schedules import SCHEDULES, Constant
-from gradiator.training.experiment import OptimizerSpec, ScheduleSpec
+from gradiator.training.experiment import LOSS_SCALES, OptimizerSpec, ScheduleSpec
 from gradiator.training.layer_specs import Dropout
 from gradiator.training.spec import Spec
 from gradiator.training.state import Settings
@@ -19,6 +19,7 @@ Values: TypeAlias = Mapping[str, Any]
 OWN = "your own"  # an optimizer or a schedule that was written in Python
 DROPOUT = "dropout "  # followed by a layer's name
 ENDS = ("epochs", "batches")
+PLAIN = ("batch_size", "precision", "loss_scale")  # settings of the experiment itself
 _PARTS: dict[str, type[Spec]] = {"optimizer": OptimizerSpec, "schedule": ScheduleSpec}
 DEFAULTS: Values = {
     f"{part}.{name}": spec.param[name].default for part, spec in _PARTS.items() for name in spec.fields()
@@ -28,7 +29,7 @@ _KEPT_BY_A_NEW_OPTIMIZER = ("optimizer.lr", "optimizer.weight_decay", "optimizer
 
 def is_tunable(path: str) -> bool:
     """Whether a run can take a change of this setting and go on."""
-    return path in (*DEFAULTS, *ENDS, "batch_size") or path.startswith(DROPOUT)
+    return path in (*DEFAULTS, *ENDS, *PLAIN) or path.startswith(DROPOUT)
 
 
 def declaration(path: str) -> tuple[Spec, str]:
@@ -59,6 +60,8 @@ def read(run: Run, settings: Settings) -> dict[str, Any]:
         **{f"schedule.{name}": value for name, value in shape.items()},
         **{DROPOUT + name: settings.layer_settings[f"{name}.p"] for name in dropouts},
         "batch_size": settings.batch_size,
+        "precision": settings.precision,
+        "loss_scale": str(settings.loss_scale or "off").removesuffix(".0"),
     }
 
 
@@ -96,6 +99,8 @@ def as_edit(present: Values, wanted: Values, end: int) -> dict[str, Any]:
             edit.setdefault("dropout", {})[path.removeprefix(DROPOUT)] = value
         elif path.startswith("schedule."):
             edit["schedule"] = schedule_of(wanted, end)
+        elif path == "loss_scale":
+            edit[path] = LOSS_SCALES[value]
         elif path.startswith("optimizer.beta"):
             edit["betas"] = wanted["optimizer.beta1"], wanted["optimizer.beta2"]
         else:

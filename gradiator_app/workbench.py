@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
@@ -11,17 +12,21 @@ import param
 
 from gradiator import Experiment, Run, Trainer
 from gradiator.training.files.autosave import Recent
+from gradiator.training.spec import ExperimentError
 from gradiator.training.trainer import Status
 from gradiator_app.background import starter
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.desk import Desk
-from gradiator_app.runs.listed import ListedRun, Overlay, trainer_for
+from gradiator_app.runs.listed import ListedRun, Overlay, is_quick, trainer_for
 
 __all__ = ["Inspection", "Workbench", "number", "trainer_for"]
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+
+PREREQUISITE_SECONDS = 8  # the least that a base or a teacher trains for, so that it can be watched
+NOTICEABLE_SECONDS = 0.1
 
 
 class Inspection(NamedTuple):
@@ -42,6 +47,8 @@ class Workbench(param.Parameterized):
     colour = param.String(doc="The current run's colour, in the present theme.")
     revision = param.Integer(-1, doc="Changes with the list of runs, which is `desk.runs`.")
     starting = param.Boolean(doc="Whether a new run is being prepared.")
+    preparing = param.String(doc="The title of the experiment that is starting, if that may take a while.")
+    compiling = param.Boolean(doc="Whether the run is waiting for a step or a view to be compiled.")
     speed = param.Number(None, allow_None=True, doc="Batches a second, or None for no limit.")
     dark = param.Boolean(doc="Whether the page has its dark theme.")
     filled: param.Parameter[object] = param.Parameter(doc="The view that fills the window, if any.")
@@ -58,22 +65,54 @@ class Workbench(param.Parameterized):
         self._next: Future[ListedRun] | None = None
         self._orders: list[Callable[[Trainer], object]] = []  # for the run that is starting
         self._awaited: list[tuple[Future[Any], Callable[[Any], object]]] = []
+        self._next_sequel: Experiment | None = None  # what the run that is starting is the prerequisite of
         self.refresh()
         self.param.watch(self._apply_speed, "speed")
         self.param.watch(lambda _: self.param.update(**self._colours()), "dark")
+        if awaited := self.desk.current.awaited:
+            self.start(awaited)
 
-    def start(self, experiment: Experiment) -> None:
-        """Begin a new run from a copy of the experiment. If that fails, the page says why and the old run stays."""
+    def start(self, experiment: Experiment, base: Run | None = None) -> None:
+        """Begin a new run from a copy of the experiment. If that fails, the page says why and the old run stays.
+
+        If it needs a `base` and is given none, that is trained first, and the experiment becomes the `sequel`.
+        """
         own, old = experiment.clone(), self.experiment
         # The speed on the slider survives an edit, unless the new experiment asks for another than the old did.
-        speed = self.speed if old and old.speed == own.speed else own.speed
-        self.switch(lambda: ListedRun.started(own, speed=speed))
+        speed = self.speed if old and old.speed == own.speed and not self.sequel else own.speed
+        first = None if base else own.prerequisite()
+
+        def prepare() -> ListedRun:
+            if base:
+                own.build_on(base)
+            if first is None:
+                return ListedRun.started(own, speed=speed)
+            if problem := own.problem():
+                raise ExperimentError(problem)
+            return ListedRun.started(first, speed=max(first.total_batches() // PREREQUISITE_SECONDS, 1))
+
+        self.switch(prepare)
+        self._next_sequel, self.preparing = own if first else None, "" if is_quick(own) else own.title
+
+    @property
+    def sequel(self) -> Experiment | None:
+        """The experiment that the current run is the base, teacher or first stage of."""
+        recipe, experiment = self.desk.sequel or (None, None)
+        return experiment if recipe is self.status.run.recipe else None
+
+    def go_on(self) -> None:
+        """Start and play the sequel, on the current run as it is."""
+        if self.sequel and self._next is None:
+            self.trainer.pause()
+            self.start(self.sequel, base=self.status.run)
+            base = self.desk.current  # its curves are of another task, and would only be in the way
+            self._orders += [Trainer.play, lambda _: self.desk.show([base], False)]
 
     def switch(self, prepare: Callable[[], ListedRun]) -> None:
         """Make current the run that `prepare` gets ready in the background, as in `switch(listed.ready)`."""
         self._cancel_start()
-        self._next = starter.submit(prepare)
-        self.param.update(starting=True, problem="")
+        self._next, self._next_sequel = starter.submit(prepare), None
+        self.param.update(starting=True, preparing="", problem="")
 
     def edit(self, **changes: Any) -> Future[Run]:
         """Edit the run at its tip. In its past this makes one fork, which becomes current. Failures go on the page."""
@@ -120,20 +159,26 @@ class Workbench(param.Parameterized):
         """Whether `refresh` has anything to do."""
         futures = [future for future, _ in self._awaited] + ([self._next] if self._next else [])
         moved = self.desk.trainer.status is not self.status or self.desk.revision != self.revision
-        return moved or any(future.done() for future in futures)
+        return moved or self._is_compiling() != self.compiling or any(future.done() for future in futures)
 
     def refresh(self) -> None:
         """Catch up with the background threads, and with other tabs. The frame loop calls this."""
         if self._next is not None and self._next.done():
             started, orders, self._next, self._orders = self._next, self._orders, None, []
+            self.desk.sequel = self.desk.current.awaited = None
             if isinstance(error := started.exception(), Exception):
                 self.report(f"The run could not start. {error}")
             else:
                 self.desk.select(started.result())
+                if self._next_sequel:
+                    self.desk.sequel = self.desk.trainer.run.recipe, self._next_sequel
+                    self.desk.trainer.play()
                 for order in orders:
                     order(self.desk.trainer)
         done = [each for each in self._awaited if each[0].done()]  # first, so that the status shows their effect
         self._follow_desk()
+        if self.status.state == "finished":
+            self.go_on()
         for future, then in done:
             self._awaited.remove((future, then))
             if isinstance(error := future.exception(), Exception):
@@ -155,7 +200,13 @@ class Workbench(param.Parameterized):
             news |= {"revision": revision, **self._colours()}
         if "trainer" in news or (trainer.speed != self.speed and trainer.wait(0)):  # or another tab changed it
             news["speed"] = trainer.speed
-        self.param.update(starting=self._next is not None, **news)
+        if self._next is None:
+            news["preparing"] = ""
+        self.param.update(starting=self._next is not None, compiling=self._is_compiling(), **news)
+
+    def _is_compiling(self) -> bool:
+        since = self.desk.trainer.run.recipe.compiling_since
+        return since is not None and time.perf_counter() - since > NOTICEABLE_SECONDS
 
     def _colours(self) -> dict[str, Any]:
         current = self.desk.current

@@ -17,14 +17,16 @@ function reconcile(parent, items, create) {
   })
 }
 
-function fieldRow(model, { key, options, value }) {
-  const type = options.length ? "menu" : typeof value === "boolean" ? "checkbox" : "number"
+function fieldRow(model, { key, options, value, is_text }) {
+  const type = options.length ? "menu" : typeof value === "boolean" ? "checkbox" : is_text ? "text" : "number"
   const input = type === "menu" ? element("select") : element("input", { type })
   const name = element("span", { className: "name" })
   const error = element("div", { className: "wrap bad reason", role: "alert" })
   const row = element("div", { className: "field" }, element("label", {}, name, input), error)
   let typing = false
   const read = () => {
+    // A one-line box cannot hold a new line, so that is typed as \n, and a backslash as two.
+    if (type === "text") return input.value.replace(/\\([n\\])/g, (_, letter) => (letter === "n" ? "\n" : "\\"))
     if (type !== "number") return type === "menu" ? input.value : input.checked
     return input.validity.badInput ? "not a number" : input.value === "" ? null : input.valueAsNumber
   }
@@ -47,7 +49,7 @@ function fieldRow(model, { key, options, value }) {
     if (type === "number") {
       Object.assign(input, { min: field.low, max: field.high, step: field.step ?? "any", placeholder: field.empty })
     }
-    if (type !== "checkbox" && !typing) input.value = field.value
+    if (type !== "checkbox" && !typing) input.value = is_text ? field.value.replaceAll("\\", "\\\\").replaceAll("\n", "\\n") : field.value
   }
   return row
 }

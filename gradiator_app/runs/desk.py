@@ -11,8 +11,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from gradiator import Run, Trainer
+from gradiator import Experiment, Run, Trainer
 from gradiator.training.files import autosave
+from gradiator.training.recipe import Recipe
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.listed import ListedRun, note_plan
 
@@ -31,6 +32,7 @@ class Desk:
         self.runs: tuple[ListedRun, ...] = (first,)
         self.current = first
         self.revision = 0  # counts the changes, so that a tab can tell when to draw
+        self.sequel: tuple[Recipe, Experiment] | None = None  # what starts once a run of that recipe has finished
         self.keeps_training = False  # while nobody watches
         self.last_watched = time.monotonic()
         self.paused_unwatched = False

@@ -12,6 +12,7 @@ from typing import Any
 from gradiator import Experiment, Run, Trainer
 from gradiator.training.files.reading import Mark, SavedRun, open_runs
 from gradiator.training.history import History
+from gradiator.training.text_spec import TextSpec
 from gradiator.training.timeline import Edit
 from gradiator_app.runs.colours import RUN_COLOURS
 
@@ -42,12 +43,22 @@ class ListedRun:
     author: str = ""
     notes: str = ""
     opened_as: str = ""  # the name of the uploaded file
+    awaited: Experiment | None = None  # what this run stands in for, until a tab has started that
     key: str = field(default_factory=lambda: secrets.token_hex(6))  # what the browser calls it
 
     @classmethod
     def started(cls, experiment: Experiment, **options: Any) -> ListedRun:
         trainer = trainer_for(experiment, **options)
         return cls(trainer.run, trainer)
+
+    @classmethod
+    def opening(cls, experiment: Experiment) -> ListedRun:
+        """For a page that is loading, which must not wait for a download, a tokenizer or a base."""
+        if is_quick(experiment):
+            return cls.started(experiment)
+        listed = cls.started(Experiment.load())
+        listed.awaited = experiment
+        return listed
 
     @classmethod
     def autosaved(cls, path: Path, saves_to_file: bool) -> ListedRun:
@@ -84,6 +95,11 @@ class ListedRun:
         if self.trainer is None:
             self.trainer = _trainer_as_planned(self.resumed())
         return self
+
+
+def is_quick(experiment: Experiment) -> bool:
+    """Whether it starts with no text to read and no other run to train."""
+    return not isinstance(experiment.data, TextSpec) and experiment.prerequisite() is None
 
 
 def trainer_for(experiment: Experiment, **options: Any) -> Trainer:

@@ -75,7 +75,7 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
 
 def _started(settings: Mapping[str, Any] | None, problems: list[str]) -> ListedRun:
     try:
-        return ListedRun.started(Experiment.from_dict(settings) if settings else Experiment.load())
+        return ListedRun.opening(Experiment.from_dict(settings) if settings else Experiment.load())
     except ValueError as error:  # which must not hide the desk's other runs
         problems.append(f"The last experiment could not start again. {error}")
         return ListedRun.started(Experiment.load())

@@ -15,6 +15,11 @@ class LiveView(pn.viewable.Viewer):
 
     title: ClassVar[str]
 
+    @classmethod
+    def is_made_for(cls, run: Run) -> bool | None:
+        """None for a view of any run. Otherwise its tab is only there for such a run, which opens on it."""
+        return None
+
     def query(self) -> Callable[[Run], Any]:
         """What to read from the run, as a frozen dataclass. It is called on the training thread, between batches."""
         raise NotImplementedError

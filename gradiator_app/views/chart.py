@@ -20,7 +20,8 @@ from gradiator_app.views.overlays import OverlayLines
 from gradiator_app.widgets import Button, Menu, Text
 from gradiator_app.workbench import Workbench, number
 
-UNSMOOTHED = ("lr",)  # exact, so a mean would only make it late
+UNSMOOTHED = ("lr", "loss_scale")  # exact, so a mean would only make it late
+BEFORE, AFTER = "grad_norm", "clipped_norm"  # drawn together, with the second in the place of validation
 PIXELS = 500  # about the width of a chart
 MOST_DASHED = 200  # points; a line that zigzags through more shows no dashes, and takes long to dash
 DASHED = {"line_width": 2, "line_dash": [6, 3]}
@@ -112,10 +113,14 @@ class Chart(pn.viewable.Viewer):
         if name in status.validation:
             chosen = series.extremes(status.validation[name], *view.validations(status.validation["batch"]))
             at, scores = status.validation["batch"][chosen], self._shown(status.validation[name][chosen], meaning)
+        elif name == BEFORE and AFTER in status.history:
+            at, scores = places + 1, self._shown(series.trailing_mean(status.history[AFTER], places, window), meaning)
         _split(status.batch, self._validation, self._future_validation, batch=at, value=scores)
-        self._diamonds.visible = len(at) <= 40
+        self._diamonds.visible = len(at) <= 40 and name != BEFORE
         for line in self._dashed:
-            line.glyph.update(**DASHED if len(at) <= MOST_DASHED else {"line_width": 1, "line_dash": []})
+            line.glyph.update(
+                **DASHED if len(at) <= MOST_DASHED else {"line_width": 1 + (name == BEFORE), "line_dash": []}
+            )
 
         self._cursor.visible = status.batch < len(values)  # at the tip, the end of the line is the cursor
         if self._cursor.visible:
@@ -127,7 +132,7 @@ class Chart(pn.viewable.Viewer):
 
         everything = [value, mean, scores[(start <= at) & (at <= stop)], self.overlays.extent]
         low, high = series.limits(np.concatenate(everything), self.log)
-        if name == "accuracy" and not self.log and start == 0:
+        if name in ("accuracy", "exact", "agreement") and not self.log and start == 0:
             low, high = -3, 103
         self.plot.y_range.update(start=low, end=high)
         self.plot.yaxis.formatter.format = "%.4g" + meaning.unit.replace("%", "%%")
@@ -137,12 +142,18 @@ class Chart(pn.viewable.Viewer):
         # The names of other runs take room from the charts.
         training, validation = ("train", "val.") if self.workbench.overlays else ("training", "validation")
         done = min(status.batch, status.history.rows)
+        training = "before" if name == BEFORE else training
         latest = series.trailing_mean(status.history[name], np.arange(done)[-1:], window)
         span = f"The mean of the last {window} batches" if window > 1 else "The last batch"
         self._training_key.param.update(
             text=f"● {training} {written(name, latest[0]) if done else ''}",
             hint=f"{span}, scored before learning from it. The pale line shows every batch.",
         )
+        if name == BEFORE and AFTER in status.history and done:
+            [after] = series.trailing_mean(status.history[AFTER], np.array([done - 1]), window)
+            hint = series.meaning(AFTER).explanation
+            self._validation_key.param.update(text=f"● after clipping {written(AFTER, after)}", hint=hint)
+            return
         count = int(np.searchsorted(status.validation["batch"], status.batch, "right")) * (name in status.validation)
         self._validation_key.param.update(
             text=f"◆ {validation} {written(name, status.validation[name][count - 1])}" if count else "",

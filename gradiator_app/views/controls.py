@@ -60,7 +60,7 @@ class Controls(pn.viewable.Viewer):
             sizing_mode="stretch_width",
             styles={"gap": "6px", "flex-wrap": "wrap"},
         )
-        workbench.param.watch(self._draw, ["status", "starting"])
+        workbench.param.watch(self._draw, ["status", "starting", "compiling"])
         workbench.param.watch(self._draw_speed, "speed")
         self._draw()
         self._draw_speed()
@@ -92,8 +92,10 @@ class Controls(pn.viewable.Viewer):
         self._back.disabled = status.batch == 0 and status.state != "running"
         self._position.text = f"Epoch {status.epoch} · Batch {status.batch}"
         self._rate.text = f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else ""
-        state = "starting" if starting else status.state
+        state: str = "starting" if starting else status.state
         look, hint = STATES.get(state, ("muted", "The new run is being prepared."))
+        if self.workbench.compiling and not starting:
+            state, look, hint = "compiling…", "muted", "A step or a view is being turned into a program, once."
         self._state.param.update(text=state.capitalize(), look=f"badge state {look}", hint=hint)
 
     def _draw_speed(self, *_: object) -> None:

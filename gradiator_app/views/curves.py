@@ -17,6 +17,8 @@ from gradiator_app.widgets import Button, Menu
 from gradiator_app.workbench import Workbench
 
 WINDOWS = (5, 10, 20, 50, 100, 500, 1000)
+# The first of these that the run records.
+SECOND_CHART = ["exact", "agreement", "accuracy", "in order", "bitrate", "high noise", "absolute error", "lr"]
 FEWEST_BATCHES = 10
 MARGIN = 0.015  # of the axis, so that the markers at its ends are whole
 LEGEND_PLACE = {"flex": "0 0 max(150px, 11vw)", "overflow": "hidden auto", "scrollbar-width": "thin"}
@@ -30,7 +32,7 @@ class Curves(pn.viewable.Viewer):
         super().__init__()  # type: ignore[no-untyped-call]
         self.workbench = workbench
         self._range = models.Range1d(start=0, end=FEWEST_BATCHES, min_interval=4)
-        self.charts = [Chart(workbench, self._range, wanted) for wanted in (["loss"], ["accuracy", "lr"])]
+        self.charts = [Chart(workbench, self._range, wanted) for wanted in (["loss"], SECOND_CHART)]
         self._frame_widths: dict[Chart | None, int] = {}  # in pixels, once the browser has laid them out
         self._smoothing = Menu(
             lambda choice: self.param.update(smoothing=choice),

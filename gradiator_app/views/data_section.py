@@ -6,7 +6,7 @@ import param
 
 from gradiator import Dataset
 from gradiator.data.builtin import CREDITS
-from gradiator.training.experiment import DataSpec
+from gradiator.data.text import TextDataset
 from gradiator.training.layer_specs import written
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Form
@@ -15,6 +15,8 @@ from gradiator_app.widgets import Button, Text
 
 
 def shape_of(data: Dataset) -> str:
+    if isinstance(data, TextDataset):
+        return f"{data.input_shape[0]} tokens, of {data.classes:,} kinds"
     kind = "images" if len(data.input_shape) == 3 else "feature" if data.input_shape == (1,) else "features"
     answer = f" → {data.classes} classes" if data.classes else " → a number" if "labels" in data.train else ""
     return f"{written(data.input_shape)} {kind}{answer}"
@@ -47,7 +49,7 @@ class DataSection(Section):
             return
         experiment = self.draft.experiment
         data, credit = experiment.dataset(), CREDITS.get(experiment.data.source)
-        self.form.draw(self.fields([f"data.{name}" for name in DataSpec.fields()]))
+        self.form.draw(self.fields([f"data.{name}" for name in experiment.data.fields()]))
         self.summary.param.update(text=shape_of(data), hint="The shape of one sample, and what is predicted from it.")
         self.size.param.update(text=size_of(data), hint=f"Data by {credit}." if credit else "Made-up points.")
         self.notice.param.update(text=self.draft.notice, visible=bool(self.draft.notice))

@@ -10,6 +10,7 @@ import panel as pn
 from gradiator import Experiment
 from gradiator_app import theme
 from gradiator_app.views.files import FileButtons
+from gradiator_app.views.profile import device_badge
 from gradiator_app.widgets import Menu, Text
 from gradiator_app.workbench import Workbench
 
@@ -29,7 +30,7 @@ class Header(pn.viewable.Viewer):
         self._menu = Menu(self._pick, label="Experiment", hint="Start a new run of another experiment.", groups=groups)
         self._run = Text(look="run-name")
         self._description = Text(look="muted", sizing_mode="stretch_width", styles=theme.SHRINK)
-        self._device = Text(look="badge device muted")
+        self._device = device_badge(workbench)
         self.layout = pn.Row(
             Text(text="Gradiator", look="brand"),
             self._menu,
@@ -69,5 +70,6 @@ class Header(pn.viewable.Viewer):
         description = experiment.description if experiment and not (name == OWN and edited) else ""
         self._description.param.update(text=description, hint=description)
         self._device.param.update(
-            text=run.backend.label, hint=f"Training runs on {run.backend.label}, with the {run.backend.name} backend."
+            label=run.backend.label,
+            hint=f"Training runs on {run.backend.label}, with the {run.backend.name} backend. Click to profile a step.",
         )

@@ -35,10 +35,10 @@ class Notices(pn.viewable.Viewer):
             self._extend, label="Extend", icon="play_arrow", hint="Train on from here.", look="quiet accent"
         )
         self._rows = {
-            self._problem: _banner("error", self._problem, dismiss),
-            self._message: _banner("warning", self._message),
-            self._note: _banner("primary", self._note, self._continue, understood),
-            self._summary: _banner("primary", self._summary, details, extend, self._more),
+            self._problem: banner("error", self._problem, dismiss),
+            self._message: banner("warning", self._message),
+            self._note: banner("primary", self._note, self._continue, understood),
+            self._summary: banner("primary", self._summary, details, extend, self._more),
         }
         self.layout = pn.Column(*self._rows.values(), sizing_mode="stretch_width")
         workbench.param.watch(self._draw, ["status", "problem", "note", "offer", "revision"])
@@ -119,7 +119,7 @@ class Notices(pn.viewable.Viewer):
             )
 
 
-def _banner(colour: str, *parts: object) -> pn.Row:
+def banner(colour: str, *parts: object) -> pn.Row:
     edge = {"border-left": f"5px solid var(--mui-palette-{colour}-main)", "padding": "2px 6px 2px 10px"}
     return pn.Row(*parts, sizing_mode="stretch_width", styles=theme.CARD | edge)
 

@@ -11,10 +11,12 @@ from gradiator_app.theme import CARD, SHRINK
 from gradiator_app.views.apply_bar import ApplyBar
 from gradiator_app.views.breakpoint_section import BreakpointSection
 from gradiator_app.views.data_section import DataSection, shape_of, size_of
+from gradiator_app.views.fine_tune_section import FineTuneSection
 from gradiator_app.views.layer_builder import LayerBuilder
 from gradiator_app.views.layer_section import LayerSection
 from gradiator_app.views.section import WIDE
 from gradiator_app.views.slot import Slot
+from gradiator_app.views.task_section import TaskSection
 from gradiator_app.views.training_section import TrainingSection
 from gradiator_app.widgets import Button, Text
 from gradiator_app.workbench import Workbench
@@ -28,10 +30,11 @@ class Sidebar(pn.viewable.Viewer):
         self.workbench, self.draft = workbench, Draft(workbench)
         self.data, self.layers = DataSection(self.draft), LayerBuilder(self.draft)
         self.training, self.bar = TrainingSection(self.draft), ApplyBar(self.draft)
+        self.task, self.fine_tune = TaskSection(self.draft), FineTuneSection(self.draft)
         self.own_model = Text(look="wrap small notice", margin=(6, 10), **WIDE)
         self.layer, self.breakpoints = LayerSection(self.draft), BreakpointSection(self.draft)
         self._pages: dict[str, list[object]] = {
-            "Settings": [self.own_model, self.data, self.layers, self.training],
+            "Settings": [self.own_model, self.data, self.task, self.layers, self.training, self.fine_tune],
             self.layer.title: [self.layer.body],
             self.breakpoints.title: [self.breakpoints.body],
         }

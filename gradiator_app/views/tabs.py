@@ -43,6 +43,9 @@ class Tabs(pn.viewable.Viewer):
         self._body = pn.Column(sizing_mode="stretch_both", styles=theme.SHRINK)
         self.layout = pn.Column(strip, self._body, sizing_mode="stretch_both", styles=theme.CARD)
         self.layout.css_classes = self._body.css_classes = [DOWNLOADABLE]
+        self._own: list[int] = []  # the views that are made for the current run
+        workbench.param.watch(self._follow_run, "trainer")
+        self._follow_run()
         self._open()
 
     def __panel__(self) -> pn.Column:
@@ -56,6 +59,14 @@ class Tabs(pn.viewable.Viewer):
     def visible(self) -> list[Slot]:
         return [self.slots[self.active]] if self.workbench.shows(self) else []
 
+    def _follow_run(self, *_: object) -> None:
+        suits = [view.is_made_for(self.workbench.status.run) for view in self.views]
+        before, self._own = self._own, [index for index, suited in enumerate(suits) if suited]
+        for tab, suited in zip(self._tabs, suits, strict=True):
+            tab.visible = suited is not False
+        if suits[self.active] is False or (self._own and self._own != before):
+            self.active = next(iter(self._own), 0)
+
     @param.depends("active", watch=True)
     def _open(self) -> None:
         for index, tab in enumerate(self._tabs):
@@ -63,5 +74,5 @@ class Tabs(pn.viewable.Viewer):
         for index, slot in self.slots.items():
             slot.layout.visible = index == self.active
         if self.active not in self.slots:
-            self.slots[self.active] = Slot(self.workbench, self.views[self.active](self.workbench))
+            self.slots[self.active] = Slot(self.workbench, self.views[self.active](self.workbench))  # type: ignore[call-arg]
             self._body.append(self.slots[self.active].layout)

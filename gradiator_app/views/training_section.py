@@ -17,7 +17,7 @@ USUAL = ["optimizer.lr", "optimizer.kind", "optimizer.momentum", "batch_size", "
 SCHEDULE = [f"schedule.{name}" for name in ScheduleSpec.fields()]
 FROM_THE_START = ["loss", "init", "seed"]
 RARE = [path for name in OptimizerSpec.fields() if (path := f"optimizer.{name}") not in USUAL]
-RARE += ["batches", "validate_every"]
+RARE += ["precision", "loss_scale", "batches", "validate_every"]
 RESET = Field("reset", "Reset its state", "Make the optimizer forget its momentum and running means.", False)
 
 

@@ -175,9 +175,12 @@ class Machine:
 
     def program(self, view: View, batch: Rows | Given, training: bool) -> Any:
         def compiled() -> Any:
-            started = time.perf_counter()
-            graph = self._recipe.graph(view, self.settings, batch, training)
-            program = self._backend.compile(graph, [self._memory, self._data])
+            started = self._recipe.compiling_since = time.perf_counter()
+            try:
+                graph = self._recipe.graph(view, self.settings, batch, training)
+                program = self._backend.compile(graph, [self._memory, self._data])
+            finally:
+                self._recipe.compiling_since = None
             self.seconds_compiling += time.perf_counter() - started
             return program
 

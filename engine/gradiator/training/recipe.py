@@ -51,6 +51,7 @@ class Recipe:
         self.model, self.data, self.objective, self.metrics = model, data, objective, dict(metrics)
         self.layers = _layers_of(model)
         self.layer_shapes: dict[str, Shape] = {}
+        self.compiling_since: float | None = None  # by time.perf_counter, while a program is being compiled
         self._terms: list[str] = []
         # A single layer put in eval mode, such as a frozen BatchNorm, stays so. A whole model left in it does not.
         self._trains = {id(layer): layer.training or not model.training for layer in self.layers.values()}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gradiator.data.dataset import Split
+from gradiator.data.text import TextDataset
 from gradiator.graph import Array
 from gradiator.nn.activations import Activation
 from gradiator.nn.layers import Conv2d
@@ -96,7 +97,8 @@ def first_sample(step: Step, has_labels: bool = True) -> dict[str, Val]:
         weight = step.weights.get(parameter_name(path := name.partition("#")[0], "weight"))
         if isinstance(step.recipe.layers[path], Conv2d) and weight is not None:
             extras[f"filters/{name}"] = weight
-    if (reader := reader_of_outputs(step)) is not None:
+    is_text = isinstance(step.recipe.data, TextDataset)  # which has an answer for each token, not one for the sample
+    if not is_text and (reader := reader_of_outputs(step)) is not None:
         picked["outputs"] = step.outputs
         if (probabilities := reader.probabilities(step.outputs)) is not None:
             picked["probabilities"] = probabilities

@@ -1,0 +1,1 @@
+"""What the page shows of language models and of the other objectives."""

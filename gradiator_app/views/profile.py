@@ -1,0 +1,30 @@
+"""The device's badge, which opens a profile of one step in the inspector."""
+
+from __future__ import annotations
+
+from gradiator import Run
+from gradiator.training.profile import Profile
+from gradiator_app.widgets import Button
+from gradiator_app.workbench import Workbench
+
+MEMORY = {"state": "Weights and optimizer", "data": "Data", "step": "Working memory"}
+NOTE = "Timed on a copy of the run. A dispatch is one kernel on a GPU, or one call to NumPy."
+
+
+def device_badge(workbench: Workbench) -> Button:
+    def show(profile: Profile) -> None:
+        times = {"Forward": profile.forward, "Backward": profile.backward, "Update": profile.update}
+        times["Whole step"] = sum(times.values())
+        rows = {name: f"{1000 * seconds:.3g} ms" for name, seconds in times.items()}
+        rows["Dispatches"] = f"{profile.dispatches:,}"
+        rows |= {MEMORY[name]: _in_units(size) for name, size in profile.memory.items()}
+        workbench.filled = None  # a chart that fills the window would hide the inspector
+        workbench.inspect("Profile of a step", rows, NOTE)
+
+    return Button(
+        lambda: workbench.when_done(workbench.trainer.ask(Run.profile), show), icon="speed", look="quiet badge device"
+    )
+
+
+def _in_units(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"

@@ -1,0 +1,131 @@
+// Columns of titled pictures, one function for each kind; see tasks/panels.py. Places are percentages of the picture.
+const short = (value) => String(+value.toPrecision(3)).replace("-", "−")
+const percent = (share) => `${100 * share}%`
+const tip = (text) => svg("title", {}, text)
+const key = (low, colours, high) =>
+  html("div", { class: "key muted" }, low, html("i", { style: `background: linear-gradient(90deg, ${colours})` }), high)
+const cell = ({ picture, text }) => (picture ? html("img", { src: picture, alt: "" }) : html("div", { class: "numbers" }, text))
+
+function ticks({ low, high }, most) {
+  const power = 10 ** Math.floor(Math.log10((high - low) / most))
+  const step = power * [1, 2, 5, 10].find((each) => each * power >= (high - low) / most)
+  const first = Math.ceil(low / step)
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step)
+}
+
+// `marks` is given the functions that turn an x and a y into places.
+function plot({ x, y }, marks, xTicks = ticks(x, 6)) {
+  const across = (value) => percent((value - x.low) / (x.high - x.low))
+  const up = (value) => percent((y.high - value) / (y.high - y.low))
+  const frame = svg("svg", {},
+    ...ticks(y, 5).flatMap((value) => [
+      svg("line", { class: "rule", x1: 0, x2: "100%", y1: up(value), y2: up(value) }),
+      svg("text", { class: "axis end", x: -6, y: up(value) }, short(value)),
+    ]),
+    ...xTicks.map((value) => svg("text", { class: "axis", x: across(value), y: "100%", dy: "0.8em" }, short(value))),
+    ...marks(across, up))
+  const title = (side, { title }) => html("div", { class: `${side} muted` }, title)
+  return html("div", { class: "plot" }, title("upright", y), html("div", { class: "frame" }, frame), title("level", x))
+}
+
+const PICTURES = {
+  samples: ({ entries }) => entries.map(({ label, parts }) =>
+    html("div", { class: "sample" }, html("b", {}, label), html("div", { class: parts.length > 1 ? "code pairs" : "code" },
+      ...parts.map(({ prompt, text, tone, hint }) =>
+        html("span", { title: hint }, html("span", { class: "muted" }, prompt), html("span", { class: tone }, text))),
+      parts.length ? "" : "…"))),
+
+  prose: ({ prompt, text, notice }) => [
+    html("div", { class: "validation small wrap" }, notice),
+    html("div", { class: "code" }, html("b", { class: "accent" }, prompt.length > 200 ? `…${prompt.slice(-200)}` : prompt), text),
+  ],
+
+  tokens: ({ pieces, losses, high, picked }, send) => [
+    html("div", { class: "code tokens" }, ...pieces.map((piece, at) => html("button", {
+      title: at ? `Loss ${short(losses[at])}, probability ${short(100 * Math.exp(-losses[at]))}%` : "Nothing comes before the first token.",
+      style: `--heat: ${percent(0.6 * Math.min(losses[at] / high, 1))}`,
+      "aria-pressed": at === picked,
+      // Not on the release of a click, by which time a playing run has replaced the button.
+      onpointerdown: () => send(at),
+      onclick: ({ detail }) => detail || send(at),
+    }, piece))),
+    key("0", "transparent, color-mix(in srgb, var(--mui-palette-error-main) 60%, transparent)", `${short(high)}, a blind guess`),
+  ],
+
+  bars: ({ bars }) => bars.map(([piece, chance]) =>
+    html("div", { class: "guess", title: `${piece}: ${short(100 * chance)}%`, style: `--share: ${percent(chance)}` },
+      html("b", { class: "code text" }, piece), html("span", {}, `${(100 * chance).toFixed(1)}%`))),
+
+  heat: ({ pieces, weights, palette }) => {
+    const count = pieces.length, size = Math.min(0.95, count / 16), margin = size * 2
+    const label = (piece, x, y) => svg("text", { x, y, "font-size": size / Math.max(1, [...piece].length / 3) }, piece)
+    const cells = weights.flatMap((row, y) => row.slice(0, y + 1).map((weight, x) =>
+      svg("rect", { x, y, width: 1, height: 1, fill: palette[Math.round(Math.sqrt(weight) * (palette.length - 1))] },
+        tip(`${pieces[y]} takes ${short(100 * weight)}% from ${pieces[x]}`))))
+    const labels = pieces.flatMap((piece, at) => [label(piece, -margin / 2, at + 0.5), label(piece, at + 0.5, count + margin / 2.5)])
+    const map = svg("svg", { class: "heat", viewBox: `${-margin} 0 ${count + margin} ${count + margin * 0.8}` }, ...cells, ...labels)
+    const scale = palette.map((colour, at) => `${colour} ${percent((at / (palette.length - 1)) ** 2)}`)
+    return [html("div", { class: "room" }, map), key("0", scale, "100%")]
+  },
+
+  scatter: ({ points, labels, classes, ...axes }) => {
+    const isBrief = classes.every(([name]) => name.length <= 2) // then a name can be its own marker
+    const mark = (across, up) => points.map(([x, y], at) => {
+      const [name, colour] = classes[labels[at]], hint = tip(`${name}: ${short(x)}, ${short(y)}`), style = `fill: ${colour}`
+      return isBrief ? svg("text", { class: "mark", x: across(x), y: up(y), style }, name, hint)
+        : svg("circle", { cx: across(x), cy: up(y), r: 4, style }, hint)
+    })
+    const legend = classes.slice(0, 12).map(([name, colour]) => html("span", {}, html("b", { style: `color: ${colour}` }, "● "), name))
+    return [plot(axes, mark), isBrief ? "" : html("div", { class: "key" }, ...legend)]
+  },
+
+  curve: ({ points, ...axes }) => [plot(axes, (across, up) => points.slice(1).map(([x, y], at) =>
+    svg("line", { class: "curve", x1: across(points[at][0]), y1: up(points[at][1]), x2: across(x), y2: up(y) },
+      tip(`${axes.y.title} ${short(y)} at ${axes.x.title} ${short(x)}`))))],
+
+  ranges: ({ mean, deviation, lowest, highest, ...axes }) => [plot(axes, (across, up) => mean.map((middle, at) => {
+    const line = (look, from, to) => svg("line", { class: look, x1: across(at), x2: across(at), y1: up(from), y2: up(to) })
+    return svg("g", {}, line("whisker", lowest[at], highest[at]), line("box", middle - deviation[at], middle + deviation[at]),
+      tip(`Latent ${at}: ${short(middle)} ± ${short(deviation[at])}, from ${short(lowest[at])} to ${short(highest[at])}`))
+  }), [...mean.keys()].filter((at) => mean.length <= 16 || at % 4 === 0))],
+
+  tiles: ({ tiles, columns }) => [html("div", { class: "sheet", style: `--columns: ${columns}` },
+    ...tiles.map(({ cells, hint }) => html("div", { title: hint }, ...cells.map(cell))))],
+
+  lessons: ({ cards, names }) => [
+    html("div", { class: "lessons" }, ...cards.map(({ cell: sample, row, teacher, student }) =>
+      html("div", { title: `Sample ${row}` }, cell(sample), ...names.map((name, at) =>
+        html("div", { class: "pair", title: `${name}: teacher ${short(100 * teacher[at])}%, student ${short(100 * student[at])}%` },
+          html("i", { class: "validation", style: `height: ${percent(teacher[at])}` }),
+          html("i", { class: "accent", style: `height: ${percent(student[at])}` }),
+          html("span", { class: "text muted" }, name)))))),
+    html("div", { class: "key" }, html("b", { class: "validation" }, "■ teacher"), html("b", { class: "accent" }, "■ student"),
+      html("span", { class: "muted" }, "one pair of bars for each class, from 0 to 100%")),
+  ],
+}
+
+export function render({ model }) {
+  const board = html("div", { class: "board" })
+  let shape, parts
+  const draw = () => {
+    const columns = model.content.columns ?? [], panels = columns.flatMap((column) => column.panels)
+    if (shape !== (shape = String(panels.map(({ kind }) => kind)))) {
+      // The frames stay from one drawing to the next, and so keep how far they are scrolled.
+      parts = panels.map(({ kind, height }) =>
+        html("section", { class: `part is-${kind}`, style: `flex: ${height} 1 0` }, html("header"), html("div", { class: "room scrolls" })))
+      board.replaceChildren(...columns.map(({ width, panels: own }) =>
+        html("div", { style: `flex: ${width} 1 0` }, ...own.map((each) => parts[panels.indexOf(each)]))))
+    }
+    panels.forEach((panel, at) => {
+      const part = parts[at], [header, body] = part.children
+      if (part.drawn === (part.drawn = JSON.stringify(panel))) return
+      part.ariaLabel = panel.title
+      header.title = panel.hint
+      header.replaceChildren(html("b", {}, panel.title), html("span", { class: "muted text" }, panel.note))
+      body.replaceChildren(...PICTURES[panel.kind](panel, (message) => model.send_msg(message)))
+    })
+  }
+  model.on("content", draw)
+  draw()
+  return board
+}
