@@ -58,15 +58,22 @@ def train(
     ] = None,
     device: Annotated[str, typer.Option(help=f"One of: {', '.join(DEVICES)}.")] = "auto",
     data: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help=f"Other data: built in, or a {', '.join(READERS)} file.")
+        str | None, typer.Option(metavar="NAME|FILE", help=f"Built-in data, a folder, or a {', '.join(READERS)} file.")
     ] = None,
+    column: Annotated[str | None, typer.Option("--target", help="The column of a table to predict.")] = None,
+    inputs: Annotated[list[str] | None, typer.Option("--input", help="A column to learn from; repeat it.")] = None,
+    categories: Annotated[list[str] | None, typer.Option(help="A column whose numbers are categories.")] = None,
+    task: Annotated[str | None, typer.Option(help="For a table: classification or regression.")] = None,
+    decimal: Annotated[str | None, typer.Option(help="A table's decimal mark: point or comma.")] = None,
+    test: Annotated[float | None, typer.Option(help="The share of your data to keep for a last test.")] = None,
     base: Annotated[Path | None, typer.Option(help="A saved run to take as the base, teacher or first stage.")] = None,
     target: Annotated[Path | None, typer.Option("--out", help="Keep saving the run to this .gradiator file.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --out replace a file.")] = False,
     resume: Annotated[Path | None, typer.Option(help="Go on with a saved run, and save it back or to --out.")] = None,
 ) -> None:
     """Train a preset or an experiment file, or go on with a saved run, without a browser."""
-    if resume and (source or data or base):
+    table = {"target": column, "inputs": inputs, "categories": categories, "task": task, "decimal": decimal}
+    if resume and (source or data or base or test or any(table.values())):
         fail("--resume goes on with a run as it was saved, so it takes no preset, --data or --base.", BAD_INPUT)
     if target := target or resume:
         terminal.check_target(target, overwrite or (resume is not None and resume.resolve() == target.resolve()))
@@ -74,7 +81,7 @@ def train(
         if resume:
             run, end = _resumed(resume, steps, device)
         elif source:
-            experiment = gr.Experiment.load(source, data)
+            experiment = gr.Experiment.load(source, data, test=test, **table)
             experiment.batches = steps or experiment.batches
             if base:
                 experiment.build_on(gr.Run.load(base, device))
@@ -84,6 +91,9 @@ def train(
     except (ValueError, gr.DeviceError) as error:
         fail(str(error), BAD_INPUT)
     terminal.train(run, end, target)
+    if run.data.size("test"):
+        scores = ", ".join(f"{name} {score:.4g}" for name, score in run.evaluate("test").items())
+        out.print(f"On the {run.data.size('test'):,} test samples: {scores}.")
 
 
 app.command()(sweep)

@@ -67,7 +67,7 @@ def test_a_title_that_the_terminal_cannot_show(tmp_path):
         (["train", "spiral", "--resume", "a.gradiator"], "takes no preset"),
         (["train", "--resume", "absent.gradiator"], "Could not open absent.gradiator"),
         (["train", "char-gpt", "--data", "absent.txt"], "Could not read absent.txt"),
-        (["train", "char-gpt", "--data", "book.pdf"], "a file that ends in .txt"),
+        (["train", "char-gpt", "--data", "book.pdf"], "a file that ends in .csv"),
         (["--port", "70000"], "--port"),
         (["--port", "8000", "train", "spiral"], "only to the dashboard"),
     ],

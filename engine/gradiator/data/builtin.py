@@ -40,7 +40,7 @@ GENERATED: dict[str, tuple[generated.Formula, tuple[str, ...]]] = {
 }
 VALIDATION, SAMPLES, NOISE = 0.2, 600, 0.1
 
-_IMAGE_CLASSES = {
+IMAGE_CLASSES: dict[str, tuple[str, ...]] = {
     "mnist": tuple("0123456789"),
     "fashion-mnist": (
         "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot",
@@ -91,7 +91,7 @@ def _generate(name: str, validation: float, seed: int, samples: int, noise: floa
 def _images(name: str, validation: float, seed: int) -> Dataset:
     with np.load(io.BytesIO(_bundled(f"{name}.npz"))) as arrays:
         images, labels = arrays["images"], arrays["labels"].astype(int)
-    data = Dataset(images, labels, validation, seed, name=DATASETS[name], class_names=_IMAGE_CLASSES[name])
+    data = Dataset(images, labels, validation, seed, name=DATASETS[name], class_names=IMAGE_CLASSES[name])
     data.built_in = (name, validation, seed)
     return data
 

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import functools
-import io
 import json
-import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from gradiator.data import downloads
 from gradiator.data.dataset import DataError
+from gradiator.data.sources import File
 
 MOST_BYTES = 32 * 2**20
 KEYS = (("prompt", "completion"), ("query", "response"), ("source", "target"))
@@ -31,25 +29,10 @@ class Corpus:
     has_pairs: bool = False
 
     @staticmethod
-    def read(path: Path, has_pairs: bool = False) -> Corpus:
-        import charset_normalizer  # slow to load
-
-        try:
-            with path.open("rb") as file:
-                content = file.read(MOST_BYTES + 1)
-        except OSError as error:
-            raise DataError(f"Could not read {path}: {error.strerror}.") from None
-        if len(content) > MOST_BYTES:
-            raise DataError(f"{path.name} is over {MOST_BYTES // 2**20} MiB, the limit for text. Use a part of it.")
-        decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if decoded is None:
-            raise DataError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        # However it was saved, "é" is to be one character, and so is the end of a line.
-        text = unicodedata.normalize("NFC", io.StringIO(str(decoded), newline=None).read())
-        if "\0" in text:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise DataError(f"{path.name} is not text: line {line} holds a NUL character. Save it as plain text.")
-        return Corpus(path.name, text, has_pairs)
+    def of(file: File, has_pairs: bool = False) -> Corpus:
+        if len(file.content) > MOST_BYTES:
+            raise DataError(f"{file.name} is over {MOST_BYTES // 2**20} MiB, the limit for text. Use a part of it.")
+        return Corpus(file.name, file.text(), has_pairs)
 
     def pairs(self, keys: tuple[str, str] | None = None) -> tuple[list[Pair], int]:
         """The pairs, and how many lines were passed over as events of an agent's trace other than tool calls."""

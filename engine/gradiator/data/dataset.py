@@ -13,7 +13,7 @@ from gradiator.nn.losses import IGNORED
 from gradiator.ops.operands import as_array
 from gradiator.val import Val
 
-Split: TypeAlias = Literal["train", "validation"]
+Split: TypeAlias = Literal["train", "validation", "test"]
 Columns: TypeAlias = dict[str, Array]
 
 EXACT = "exact"  # the name of a term that judges each row as a whole, however many labels the row has
@@ -27,11 +27,12 @@ class Dataset:
     """Inputs and labels with one row for each sample.
 
     `validation` is the share of rows to hold back (the same share of each class), 0 for none, or an
-    (inputs, labels) pair. Images of type uint8 stay bytes in memory, and reach the model divided by 255.
+    (inputs, labels) pair. `test` holds back more rows in the same way, which only `run.evaluate("test")` looks at.
+    Images of type uint8 stay bytes in memory, and reach the model divided by 255.
     """
 
     built_in: tuple[str, float, int] | None = None  # arguments for load_dataset, which a file keeps in its place
-    notes: Sequence[str] = ()  # what its reader had to leave out
+    notes: Sequence[str] = ()  # what its reader did, and what it left out
 
     def __init__(
         self,
@@ -40,25 +41,31 @@ class Dataset:
         validation: float | tuple[Any, Any] = 0.2,
         seed: int = 0,
         *,
+        test: float | tuple[Any, Any] = 0,
         name: str = "Your data",
         class_names: Sequence[str] = (),
         feature_names: Sequence[str] = (),
     ) -> None:
         self.name, self.class_names, self.feature_names = name, tuple(class_names), tuple(feature_names)
         columns = _columns(inputs, labels, "")
-        if isinstance(validation, tuple | list):
-            if len(validation) != 2:
-                raise ValueError("validation must be a fraction or an (inputs, labels) pair.")
-            self.train, self.validation = columns, _matching(columns, _columns(*validation, "validation "))
-        else:
-            held = _held_back(columns, validation, seed)
-            self.train = {key: column[~held] for key, column in columns.items()} if held.any() else columns
-            self.validation = {key: column[held] for key, column in columns.items()}
-        for column in (*self.train.values(), *self.validation.values()):
+        held: dict[Split, Any] = {"validation": validation, "test": test}
+        given = {split: pair for split, pair in held.items() if isinstance(pair, tuple | list)}
+        validation_share, test_share = (0 if split in given else share for split, share in held.items())
+        rows = split_rows(len(columns["inputs"]), columns.get("labels"), validation_share, test_share, seed)
+        parts = {
+            split: columns if chosen.all() else {key: column[chosen] for key, column in columns.items()}
+            for split, chosen in rows.items()
+        }
+        for split, pair in given.items():
+            if len(pair) != 2:
+                raise ValueError(f"{split} must be a fraction or an (inputs, labels) pair.")
+            parts[split] = _matching(columns, _columns(pair[0], pair[1], f"{split} "), split)
+        self.train, self.validation, self.test = parts["train"], parts["validation"], parts["test"]
+        for column in (*self.train.values(), *self.validation.values(), *self.test.values()):
             column.flags.writeable = False  # a run replays from these rows
 
     def columns(self, split: Split) -> Columns:
-        return self.train if split == "train" else self.validation
+        return {"train": self.train, "validation": self.validation, "test": self.test}[split]
 
     def size(self, split: Split = "train") -> int:
         return len(self.columns(split)["inputs"])
@@ -72,9 +79,9 @@ class Dataset:
 
     @functools.cached_property
     def contents(self) -> Columns:
-        """The distinct values in the labels and in each column of whole numbers, over both splits."""
+        """The distinct values in the labels and in each column of whole numbers, over all splits."""
         keys = [key for key, column in self.train.items() if key == "labels" or column.dtype == INT]
-        return {key: np.union1d(self.train[key], self.validation[key]) for key in keys}
+        return {key: np.union1d(self.train[key], np.append(self.validation[key], self.test[key])) for key in keys}
 
     @property
     def classes(self) -> int:
@@ -95,6 +102,17 @@ class Dataset:
         picked = {key: column[rows] for key, column in columns.items()}
         return {key: each.float() / 255 if each.dtype == BYTE else each for key, each in picked.items()}
 
+    def encode(self, rows: Any) -> Any:
+        """A user's new rows in the form of the training inputs. Only the rows of a table differ from that."""
+        return rows
+
+    def decode(self, outputs: Array) -> Array:
+        """What the outputs of `run.predict` say: the name of each row's class, or numbers in the target's units."""
+        if not self.classes:
+            return outputs
+        chosen = outputs.argmax(-1) if outputs.shape[-1] > 1 else (outputs[..., 0] > 0).astype(INT)
+        return np.asarray(np.array(self.class_names)[chosen] if len(self.class_names) == self.classes else chosen)
+
     def prepare(self, inputs: Any) -> Array:
         """New rows as the model sees them."""
         array = _column(inputs, "inputs")
@@ -109,7 +127,7 @@ class Dataset:
 
     def arrays(self) -> Columns:
         """Every column, as "train/inputs" and so on."""
-        splits: tuple[Split, ...] = ("train", "validation")
+        splits: tuple[Split, ...] = ("train", "validation", "test") if self.size("test") else ("train", "validation")
         return {f"{split}/{key}": column for split in splits for key, column in self.columns(split).items()}
 
     def stored(self) -> Columns:
@@ -118,19 +136,23 @@ class Dataset:
 
     def describe(self) -> dict[str, Any]:
         """All that `restored` needs besides the arrays, as JSON."""
-        return {"name": self.name, "class names": self.class_names, "feature names": self.feature_names}
+        names = {"name": self.name, "class names": self.class_names, "feature names": self.feature_names}
+        return {**names, "notes": list(self.notes)}
 
-    @staticmethod
-    def restored(arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
+    @classmethod
+    def restored(cls, arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
         held = arrays["validation/inputs"], arrays.get("validation/labels")
-        return Dataset(
+        data = cls(
             arrays["train/inputs"],
             arrays.get("train/labels"),
             held if len(held[0]) else 0,
+            test=(arrays["test/inputs"], arrays.get("test/labels")) if "test/inputs" in arrays else 0,
             name=str(described["name"]),
             class_names=[str(name) for name in described["class names"]],
             feature_names=[str(name) for name in described["feature names"]],
         )
+        data.notes = ["".join(filter(str.isprintable, str(note))) for note in described.get("notes", ())]
+        return data
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {len(self)} training and {self.size('validation')} validation rows)"
@@ -164,33 +186,43 @@ def _columns(inputs: Any, labels: Any, prefix: str) -> Columns:
     return columns
 
 
-def _matching(train: Columns, validation: Columns) -> Columns:
-    if train.keys() != validation.keys():
-        raise ValueError("Either both the training and the validation rows have labels, or neither.")
+def _matching(train: Columns, held: Columns, split: Split) -> Columns:
+    if train.keys() != held.keys():
+        raise ValueError(f"Either both the training and the {split} rows have labels, or neither.")
     for key, column in train.items():
-        other = validation[key]
+        other = held[key]
         if other.shape[1:] != column.shape[1:]:
-            raise ShapeError(f"The training {key} have shape {column.shape}, but the validation {key} {other.shape}.")
+            raise ShapeError(f"The training {key} have shape {column.shape}, but the {split} {key} {other.shape}.")
         if other.dtype != column.dtype:
             if BYTE in (other.dtype, column.dtype) or (column.dtype == INT and (other % 1).any()):
-                raise ValueError(f"The training {key} are {column.dtype}, but the validation {key} {other.dtype}.")
-            validation[key] = other.astype(column.dtype)
-    return validation
+                raise ValueError(f"The training {key} are {column.dtype}, but the {split} {key} {other.dtype}.")
+            held[key] = other.astype(column.dtype)
+    return held
 
 
-def check_share(validation: float) -> None:
-    if not 0 <= validation < 1:
-        raise DataError(f"validation must be at least 0 and below 1, not {validation}.")
+def check_share(share: float, split: Split = "validation") -> None:
+    if not 0 <= share < 1:
+        raise DataError(f"{split} must be at least 0 and below 1, not {share}.")
 
 
-def _held_back(columns: Columns, fraction: float, seed: int) -> Array:
-    """Which rows go to validation."""
-    check_share(fraction)
-    count = len(columns["inputs"])
-    wanted = min(max(round(count * fraction), 1), count - 1) if fraction else 0
+def split_rows(count: int, labels: Array | None, validation: float, test: float, seed: int) -> dict[Split, Array]:
+    """Which rows go to each split. The test rows come first, so that they stay the same whatever the validation."""
+    check_share(validation)
+    check_share(test, "test")
+    if validation + test >= 1:
+        raise DataError(f"Shares of {validation} for validation and {test} for the test leave nothing to train on.")
+    tested, validated = _held_back(count, labels, test, seed), np.zeros(count, bool)
+    rest = None if labels is None else labels[~tested]
+    validated[~tested] = _held_back(count - int(tested.sum()), rest, validation / (1 - test), seed)
+    return {"train": ~(tested | validated), "validation": validated, "test": tested}
+
+
+def _held_back(count: int, labels: Array | None, fraction: float, seed: int) -> Array:
+    if not fraction:
+        return np.zeros(count, bool)
+    wanted = min(max(round(count * fraction), 1), count - 1)
     # RandomState, unlike Generator, promises the same numbers in every NumPy version.
     order = np.random.RandomState(seed).permutation(count)
-    labels = columns.get("labels")
     if labels is not None and labels.ndim == 1 and labels.dtype == INT:
         order = order[np.argsort(labels[order], kind="stable")]  # so that even spacing is fair to each class
     held = np.zeros(count, bool)

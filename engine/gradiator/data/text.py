@@ -136,8 +136,8 @@ class TextDataset(Dataset):
             "options": asdict(self.options),
         }
 
-    @staticmethod
-    def restored(arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
+    @classmethod
+    def restored(cls, arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
         text = arrays["text"].tobytes().decode(errors="surrogatepass")
         corpus = Corpus(str(described["name"]), text, bool(described["has pairs"]))
         return TextDataset(corpus, Tokenizer.restored(described["tokenizer"]), **described["options"])

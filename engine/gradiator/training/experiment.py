@@ -15,13 +15,16 @@ import param
 from gradiator import nn
 from gradiator.backends.base import Backend
 from gradiator.data.builtin import DATASETS
-from gradiator.data.corpus import TEXTS
+from gradiator.data.corpus import TEXTS, Corpus
 from gradiator.data.dataset import DataError, Dataset
-from gradiator.data.loading import read_file
+from gradiator.data.full import FULL
+from gradiator.data.loading import NAMES, Contents, read_file
+from gradiator.data.table import Table
 from gradiator.data.text import TextDataset
 from gradiator.ops.random import seeded
-from gradiator.training import stack
+from gradiator.training import fitting, fixed_weights, stack
 from gradiator.training.batches import batches_in
+from gradiator.training.file_spec import FOR_TABLES, OWN_DATA, FileSpec
 from gradiator.training.layer_specs import LAYER_KINDS, Dense, Flatten, LayerSpec, Place
 from gradiator.training.objectives import BINARY, CROSS_ENTROPY, LOSSES
 from gradiator.training.points_spec import POINTS, PointsSpec
@@ -72,6 +75,9 @@ class Experiment(Spec):
         objects=list(nn.init.SCHEMES),
         label="Initialisation",
         doc="How the starting weights are drawn: too small and signals fade, too large and they blow up.",
+    )
+    weights = param.Dict(
+        default={}, label="Fixed weights", doc="Starting values, by their names in state_dict, in place of drawn ones."
     )
     loss: param.Selector[str] = param.Selector(
         default="auto",
@@ -141,7 +147,8 @@ class Experiment(Spec):
         return clone
 
     def applicable(self) -> list[str]:
-        return [name for name in self.fields() if name not in STACK_SETTINGS or name in self.task.uses]
+        names = [name for name in self.fields() if name not in STACK_SETTINGS or name in self.task.uses]
+        return [name for name in names if name != "weights" or (self.weights and "layers" in self.task.uses)]
 
     def _choice(self, idle: str) -> Any:
         return self.task.kind
@@ -159,9 +166,10 @@ class Experiment(Spec):
         return dict(GROUPS)
 
     @classmethod
-    def load(cls, source: str | Path = DEFAULT_PRESET, data: str | Path | None = None) -> Self:
-        """A preset or a TOML file, on its own data or on other `data`: a built-in name, or a file.
+    def load(cls, source: str | Path = DEFAULT_PRESET, data: str | Path | None = None, **settings: Any) -> Self:
+        """A preset or a TOML file, on its own data or on other `data`: a built-in name, a file or a folder.
 
+        `settings` are those of the data, such as a table's `target`. A preset's layers are fitted to the data.
         Never pass text from a page or a link: it could name any file.
         """
         path = files("gradiator.training.presets") / f"{source}.toml" if source in PRESETS else Path(source)
@@ -174,31 +182,48 @@ class Experiment(Spec):
                 f"The presets are: {', '.join(PRESETS)}."
             ) from None
         try:
-            experiment = cls.from_dict({"title": Path(source).stem[:100], **_parsed(content)})
+            experiment = cls.from_dict({"title": Path(source).stem[:100], **parsed(content)})
         except ExperimentError as error:
             raise ExperimentError(f"{source}: {error}") from None
-        if data is not None:
-            experiment._take_data(data)
+        contents = None if data is None else str(data) if data in NAMES else read_file(data)
+        if contents is not None:
+            experiment.take_data(contents)
+        for name, value in settings.items():
+            if value is None:
+                continue
+            if name in FOR_TABLES and not isinstance(contents, Table):
+                raise ExperimentError(f"Only a table has a setting {name!r}. Give one with --data, or as data=.")
+            if name not in experiment.data.applicable():
+                raise ExperimentError(f"This data has no setting {shown(name)}.")
+            experiment.data.change(name, value)
+        if contents is not None and source in PRESETS and not isinstance(experiment.data, TextSpec):
+            fitting.fit_layers(experiment, [])
         return experiment
 
-    def _take_data(self, source: str | Path) -> None:
-        kind = DataSpec if source in DATASETS else TextSpec
+    def take_data(self, data: str | Contents) -> None:
+        """Learn from a built-in set, or from what was read from a file. Settings that still apply are kept."""
+        is_text = isinstance(data, Corpus) or data in TEXTS
+        kind = TextSpec if is_text else DataSpec if data in DATASETS else FileSpec
         spec = self.data if isinstance(self.data, kind) else kind()
-        if isinstance(spec, TextSpec) and source not in TEXTS:
-            spec.hold(read_file(source))
+        if isinstance(spec, DataSpec) and isinstance(self.data, DataSpec):
+            spec.validation = self.data.validation
+        if isinstance(data, str):
+            spec.source = data
         else:
-            spec.source = str(source)
-        name = "".join(filter(str.isprintable, Path(source).name))
+            spec.hold(data)  # type: ignore[union-attr, arg-type]
+        name = data if isinstance(data, str) else "".join(filter(str.isprintable, data.name))
         self.param.update(data=spec, title=f"{self.title}, on {name}"[:100], description="")
 
     def _read(self, name: str, value: Any, where: str) -> None:
         if name == "task":
             self.task = of_kind(TASK_KINDS, value, "task.")
         elif name == "data":
-            sources = [*DATASETS, POINTS, *TEXTS, OWN]
+            sources = [*DATASETS, POINTS, *FULL, OWN_DATA, *TEXTS, OWN]
             source = one_of(sources, as_table(value, where).get("source", "mnist"), "data.source")
             kind = PointsSpec if source == POINTS else DataSpec if source in DATASETS else TextSpec
-            self.data = kind.from_dict(value, "data.")
+            self.data = (FileSpec if source in (*FULL, OWN_DATA) else kind).from_dict(value, "data.")
+        elif name == "weights":
+            self.weights = fixed_weights.read(value, where)
         elif name != "layers":
             super()._read(name, str(value) if name == "loss_scale" and value in LOSS_SCALES.values() else value, where)
         elif not isinstance(value, list):
@@ -249,7 +274,14 @@ class Experiment(Spec):
                 return f"Layer {number} ({layer.title}): {report.problem}"
         if "layers" in self.task.uses and not any(report.parameters for report in reports):
             return "The model has no weights to learn. Add a Dense layer."
-        return ""
+        return self.weights_problem()
+
+    def weights_problem(self) -> str:
+        """Why the fixed weights do not suit the layers, or "" if they do or the layers cannot be built."""
+        if "weights" not in self.applicable() or any(report.problem for report in self.describe_layers()):
+            return ""
+        with nn.init.placeholders():
+            return fixed_weights.misfit(self.weights, self._drawn_stack())
 
     def _entrance(self) -> Place:
         data = self.dataset()
@@ -276,9 +308,11 @@ class Experiment(Spec):
         return base.data if base else (self.task.first(self) or self).dataset()
 
     def remember(self, run: Run) -> None:
-        """Take back from a loaded run what settings do not hold: its text and its base."""
+        """Take back from a loaded run what settings do not hold: its own data and its base."""
         if isinstance(self.data, TextSpec) and isinstance(run.data, TextDataset):
             self.data.hold(run.data.corpus, self.data.source)
+        if isinstance(self.data, FileSpec):
+            self.data.hold_prepared(run.data)
         if self.task.first(self):
             model = copy.deepcopy(run.model)
             model.load_state_dict(run.timeline.origin.weights, strict=False)
@@ -297,6 +331,11 @@ class Experiment(Spec):
 
     def build_stack(self) -> nn.Sequential:
         """The layers as one flat Sequential, in which an activation is a module of its own."""
+        model = self._drawn_stack()
+        model.load_state_dict(fixed_weights.arrays(self.weights), strict=False)
+        return model
+
+    def _drawn_stack(self) -> nn.Sequential:
         modules, place = [], self._entrance()
         for layer in self.layers:
             modules += layer.modules(place)
@@ -351,9 +390,9 @@ class Experiment(Spec):
         return Trainer(run, **{**self.end(), "speed": self.speed, **options})
 
 
-def _parsed(content: bytes) -> dict[str, Any]:
+def parsed(content: bytes, what: str = "an experiment") -> dict[str, Any]:
     if len(content) > MOST_FILE_BYTES:
-        raise ExperimentError(f"This is not an experiment: it is longer than {MOST_FILE_BYTES:,} bytes.")
+        raise ExperimentError(f"This is not {what}: it is longer than {MOST_FILE_BYTES:,} bytes.")
     try:
         settings = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:

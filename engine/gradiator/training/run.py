@@ -284,7 +284,7 @@ class Run:
     def evaluate(self, split: Split = "validation") -> dict[str, float]:
         """The mean of each term over a whole split, in evaluation mode."""
         if not self.data.size(split):
-            raise ValueError('This dataset has no validation rows. Use evaluate("train"), or give it validation=0.2.')
+            raise ValueError(f'This dataset has no {split} rows. Use evaluate("train"), or give it {split}=0.2.')
         return self._player.machine().evaluate(split)
 
     @_exclusive
@@ -295,8 +295,8 @@ class Run:
 
     @_exclusive
     def predict(self, inputs: Any) -> Array:
-        """The model's raw outputs for new rows, in evaluation mode."""
-        rows, size = self.data.prepare(inputs), max(self.settings.batch_size, ROWS_AT_ONCE)
+        """The model's raw outputs for new rows, in evaluation mode. `data.decode` says what they mean."""
+        rows, size = self.data.prepare(self.data.encode(inputs)), max(self.settings.batch_size, ROWS_AT_ONCE)
         parts = [self.look(predict_view, given={"inputs": rows[at : at + size]}) for at in range(0, len(rows), size)]
         return np.concatenate([part["outputs"] for part in parts])
 

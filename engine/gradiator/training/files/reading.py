@@ -14,8 +14,9 @@ import numpy as np
 from gradiator import nn
 from gradiator.backends import get_backend
 from gradiator.backends.base import Backend
-from gradiator.data.builtin import load_dataset
 from gradiator.data.dataset import Dataset
+from gradiator.data.full import load_named
+from gradiator.data.tabular import TableDataset
 from gradiator.data.text import TextDataset
 from gradiator.graph import Array
 from gradiator.optim.optimizers import OPTIMIZERS, Optimizer
@@ -155,9 +156,9 @@ class SavedRun:
     def _data(self) -> Dataset:
         described = self._entry["data"]
         if not described["built in"]:
-            kind = TextDataset if "tokenizer" in described else Dataset
+            kind = TextDataset if "tokenizer" in described else TableDataset if "features" in described else Dataset
             return kind.restored(self._arrays[described["arrays"]], described)
-        data = load_dataset(*described["built in"])
+        data = load_named(*described["built in"])
         if Packed.of(data.arrays()).name != described["arrays"]:
             raise FileError(f"{self._file} was trained on another version of the built-in data {data.name}.")
         return data
