@@ -40,7 +40,13 @@ def field_of(spec: Spec, name: str, key: str, values: Mapping[str, Any] | None =
         return field._replace(options=[(each, text) for text, each in declared.get_range().items()])
     if isinstance(declared, param.Number) and declared.bounds:
         low, high = declared.bounds
-        empty = "off" if (declared.doc or "").endswith("never.") else "auto"
+        empty = (
+            "off"
+            if (declared.doc or "").endswith("never.")
+            else "all"
+            if (declared.doc or "").endswith("all.")
+            else "auto"
+        )
         text = "" if value is None else str(value).removesuffix(".0")
         return field._replace(value=text, low=low, high=high, step=declared.step, empty=empty * declared.allow_None)
     return field._replace(is_text=isinstance(declared, param.String))

@@ -10,6 +10,8 @@ from gradiator import Experiment
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.autosave import recent_runs
 from gradiator_app import access, links, page, theme
+from gradiator_app.lessons import classroom
+from gradiator_app.lessons.lesson import Lesson
 from gradiator_app.runs.desk import Desk
 from gradiator_app.runs.listed import ListedRun
 from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS, registry
@@ -52,8 +54,15 @@ def workbench_at(secret: str, link: str) -> Workbench:
     return workbench
 
 
-def open_page() -> Viewable:
-    """A new tab's dashboard, or the reason why it cannot have one."""
+def workbench_for(lesson: Lesson) -> Workbench:
+    desk = Desk(classroom.first_run(lesson))
+    desk.progress = classroom.opening(lesson)
+    registry.keep(desk)
+    return Workbench(desk)
+
+
+def open_page(lesson: Lesson | None = None) -> Viewable:
+    """A new tab's dashboard, or the reason why it cannot have one. A plain address opens on the lesson, if any."""
     document = pn.state.curdoc
     if document is None or document.session_context is None:
         raise RuntimeError("The dashboard needs a server. Start it with `gradiator`.")
@@ -64,7 +73,9 @@ def open_page() -> Viewable:
         document.template_variables["reason"] = reason
         return pn.Spacer()
     document.theme = theme.PLOTS
-    dashboard, frames = page.build(workbench_at(_argument("run"), _argument("experiment")))
+    secret, link = _argument("run"), _argument("experiment")
+    lesson = None if secret or link else classroom.shipped().get(_argument("lesson"), lesson)
+    dashboard, frames = page.build(workbench_for(lesson) if lesson else workbench_at(secret, link))
     frames.attach(document)
     return dashboard
 

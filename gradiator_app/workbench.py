@@ -105,8 +105,13 @@ class Workbench(param.Parameterized):
         if self.sequel and self._next is None:
             self.trainer.pause()
             self.start(self.sequel, base=self.status.run)
-            base = self.desk.current  # its curves are of another task, and would only be in the way
-            self._orders += [Trainer.play, lambda _: self.desk.show([base], False)]
+            base = self.desk.current
+            self._orders += [Trainer.play, lambda _: self._put_away(base)]
+
+    def _put_away(self, base: ListedRun) -> None:
+        """Its curves are of another task, so they are hidden, and its sequel carries on in its colour."""
+        base.colour, self.desk.current.colour = self.desk.current.colour, base.colour
+        self.desk.show([base], False)
 
     def switch(self, prepare: Callable[[], ListedRun]) -> None:
         """Make current the run that `prepare` gets ready in the background, as in `switch(listed.ready)`."""

@@ -78,6 +78,8 @@ class Hint(NamedTuple):
 
 def shortened(text: str, room: float, size: float) -> str:
     letters = max(int(room / (size * LETTER_WIDTH)), 2)
+    if len(text) > letters and text.count(".") > 1 and " " not in text:  # a layer's path, which its end tells best
+        return "…" + text[1 - letters :]
     return text if len(text) <= letters else text[: letters - 1] + "…"
 
 
@@ -189,6 +191,9 @@ class Labels:
         canvas.add(self.source, glyph)
 
     def draw(self, labels: Sequence[Label]) -> None:
+        # Bokeh lays text out asynchronously, and throws if its columns have become shorter in the meantime.
+        spare = len(self.source.data.get("text", ())) - len(labels)
+        labels = [*labels, *[each._replace(text="") for each in labels[:1]] * spare]
         columns = _columns(Label._fields, [each._replace(y=-each.y) for each in labels])
         send(self.source, columns | {"size": [f"{each.size * self._canvas.zoom:.1f}px" for each in labels]})
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gradiator import Dataset, Run, nn
+from gradiator.data.text import TextDataset
 from gradiator.graph import Array, Shape
 from gradiator.training import layer_specs as specs
-from gradiator.training.step import WHOLE_MODEL
-from gradiator.training.views.flow import Flow, LayerFlow
+from gradiator.training.step import CAPTURED, WHOLE_MODEL
+from gradiator.training.views.flow import Captured, Flow, LayerFlow
 from gradiator.training.views.receptive import Field
 
 _KINDS: dict[type[nn.Module], type[specs.LayerSpec]] = {
@@ -70,10 +71,19 @@ def stages_of(flow: Flow, data: Dataset) -> list[Stage]:
     names = data.feature_names if flow.inputs.shape == (len(data.feature_names),) else ()
     given = "The sample as the network receives it, after any scaling of the data."
     stages = [Stage(Term("Input", given), flow.inputs.shape, (Term("X", given),), names=names)]
-    number = 0
+    if isinstance(data, TextDataset):
+        given = "The text as the network receives it: each token's number in the vocabulary."
+        stages = [
+            Stage(Term("Input", given), flow.inputs.shape, (Term("ids", given),), state=f"{len(flow.inputs)} tokens")
+        ]
+    number, own = 0, [layer for layer in flow.layers if not isinstance(layer.module, Captured)]
     for layer in flow.layers:
+        if layer not in own:
+            title = Term(layer.name.removeprefix(CAPTURED), described(layer.module)[1])
+            stages.append(Stage(title, layer.values.shape, (Term("captured", title.meaning),)))
+            continue
         number += 1 + len(layer.after)  # so that it matches the sidebar, which also counts Flatten and Dropout
-        is_scores = layer is flow.layers[-1] and flow.probabilities is not None
+        is_scores = layer is own[-1] and flow.probabilities is not None
         stage = _stage(layer, number, is_scores)
         if layer.filters is not None:
             stages.append(_filters(stage, layer, layer.filters.shape))
@@ -164,6 +174,6 @@ def activation_of(name: str) -> Activation:
 
 
 def _way_in(modules: Sequence[nn.Module]) -> Term:
-    passed = [described(module) for module in modules]
+    passed = [described(module) for module in modules if not isinstance(module, nn.Identity)]
     resting = " It is off here, as it is for any prediction." * any(isinstance(each, nn.Dropout) for each in modules)
     return Term(", ".join(title for title, _ in passed), " ".join(summary for _, summary in passed) + resting)

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from gradiator import Experiment, Run, Trainer
 from gradiator.training.files import autosave
@@ -33,7 +34,9 @@ class Desk:
         self.current = first
         self.revision = 0  # counts the changes, so that a tab can tell when to draw
         self.sequel: tuple[Recipe, Experiment] | None = None  # what starts once a run of that recipe has finished
+        self.progress: dict[str, Any] = {}  # through lessons, as JSON; see `Classroom`
         self.keeps_training = False  # while nobody watches
+        self.is_from_python = False  # then it is never freed, as no file could bring its code back
         self.last_watched = time.monotonic()
         self.paused_unwatched = False
         self.save_error = ""  # why the list itself could not be saved
@@ -103,6 +106,10 @@ class Desk:
     def rest(self) -> None:
         """Pause, which saves, and give the device's memory back."""
         self._set_aside(self.trainer)
+
+    def close(self) -> None:
+        """End everything that is under way."""
+        self.rest()
 
     def _erase(self, listed: ListedRun) -> None:
         if path := listed.autosave_path:

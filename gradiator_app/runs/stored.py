@@ -22,7 +22,7 @@ WORDS = ("author", "notes", "opened_as")
 def index_of(desk: Desk) -> dict[str, Any] | None:
     """None while there is nothing to come back to."""
     current, runs = desk.current, [listed for listed in desk.runs if listed.autosave_path or listed.file]
-    if not runs and not desk.revision:
+    if not (runs or desk.revision or desk.progress):
         return None
     experiment = desk.trainer.run.experiment
     return {
@@ -30,6 +30,7 @@ def index_of(desk: Desk) -> dict[str, Any] | None:
         "current": runs.index(current) if current in runs else None,
         "experiment": experiment.to_dict() if experiment else None,  # all there is to an untouched run
         "keeps training": desk.keeps_training,
+        "progress": desk.progress,
     }
 
 
@@ -66,6 +67,7 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
                 problems.append(f"{entry['name']}: {error}")
         desk = Desk(current or _started(index["experiment"], problems), secret)
         desk.runs, desk.keeps_training = tuple(runs), bool(index["keeps training"])
+        desk.progress = dict(index.get("progress", {}))
         if current is None:
             desk.add(desk.current)
         for path in set(folder.glob(f"*{SUFFIX}")) - {folder / entry["file"] for entry in index["runs"]}:

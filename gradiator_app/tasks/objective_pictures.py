@@ -23,7 +23,7 @@ def embedding(found: Embedding, run: Run) -> Picture:
     points, size, classes = np.nan_to_num(found.points), found.latents.shape[1], run.data.classes
     has_classes = found.labels is not None and found.labels.ndim == 1 and classes > 0
     names = class_names(run.data, classes) if has_classes else ["sample"]
-    titles = ("latent 0", "latent 1") if size <= 2 else ("direction of most spread", "of second most")
+    titles = ("latent 0", "latent 1") if size <= 2 else ("direction of most spread", "of second most spread")
     return panel(
         "scatter",
         "Embedding" if size <= 2 else f"The {size} latents, flattened",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 import weakref
 from collections.abc import Sequence
@@ -15,7 +16,8 @@ from gradiator.training.generation import Generation, text_of
 
 TURN_SECONDS = 0.012  # the longest that training and Pause wait, unless one token or one batch takes longer
 MILESTONES = (0, 10, 30, *(digit * 10**power for power in range(2, 8) for digit in (1, 2, 3, 5, 7)))
-EXAMPLES, OPENING_TOKENS = 4, 20
+EXAMPLES = 4
+SOME_WORDS = re.compile(r"(?<=\s)(?:[^\W\d_]{2,7} ){3}")
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,14 @@ def examples_of(data: TextDataset) -> list[Example]:
     """Prompts that the model is not trained on, if any were held back."""
     columns, decode = data.columns("validation" if data.size("validation") else "train"), data.tokenizer.decode
     if not data.corpus.has_pairs:
-        rows = columns["inputs"][:200, :OPENING_TOKENS].tolist()
-        openings = [decode(row) for row in rows]
-        return [Example(next((each for each in openings if each[:1].isspace() and _is_prose(each)), openings[0]), None)]
+        text = decode(columns["inputs"][: 20_000 // data.input_shape[0]].ravel().tolist())
+        words = SOME_WORDS.search(text)
+        return [Example(words[0] if words else text[:20], None)]
     examples = []
     for inputs, labels in zip(columns["inputs"][:EXAMPLES], columns["labels"][:EXAMPLES], strict=True):
         prompt = decode(inputs[: (labels != IGNORED).argmax() + 1].tolist()).removeprefix(data.options.prefix)
         examples.append(Example(prompt, decode([each for each in labels.tolist() if each not in (IGNORED, data.end)])))
     return examples
-
-
-def _is_prose(text: str) -> bool:
-    return text.isprintable() and "  " not in text
 
 
 class Manuscript:

@@ -139,8 +139,9 @@ class Chart(pn.viewable.Viewer):
 
     def _draw_keys(self, status: Status, name: str, window: int) -> None:
         """The legend, which also gives the latest values."""
-        # The names of other runs take room from the charts.
-        training, validation = ("train", "val.") if self.workbench.overlays else ("training", "validation")
+        # The names of other runs take room from the keys, and so does a long title.
+        is_tight = self.workbench.overlays or len(series.meaning(name).title) > 12
+        training, validation = ("train", "val.") if is_tight else ("training", "validation")
         done = min(status.batch, status.history.rows)
         training = "before" if name == BEFORE else training
         latest = series.trailing_mean(status.history[name], np.arange(done)[-1:], window)
@@ -152,7 +153,7 @@ class Chart(pn.viewable.Viewer):
         if name == BEFORE and AFTER in status.history and done:
             [after] = series.trailing_mean(status.history[AFTER], np.array([done - 1]), window)
             hint = series.meaning(AFTER).explanation
-            self._validation_key.param.update(text=f"● after clipping {written(AFTER, after)}", hint=hint)
+            self._validation_key.param.update(text=f"● after {written(AFTER, after)}", hint=hint)
             return
         count = int(np.searchsorted(status.validation["batch"], status.batch, "right")) * (name in status.validation)
         self._validation_key.param.update(

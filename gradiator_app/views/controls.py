@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import panel as pn
 
 from gradiator import Trainer
@@ -67,6 +69,12 @@ class Controls(pn.viewable.Viewer):
 
     def __panel__(self) -> pn.Row:
         return self.layout
+
+    def hide(self, labels: Collection[str]) -> None:
+        """Take these controls off the page, and bring the others back."""
+        self._play.visible = "Play" not in labels  # its own label changes
+        for control in (self._reset, self._back, self._step, self._epoch, self._stop, self._speed):
+            control.visible = control.label not in labels
 
     def play_or_pause(self) -> None:
         self.workbench.command(Trainer.pause if self.workbench.trainer.state == "running" else Trainer.play)

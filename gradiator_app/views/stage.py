@@ -13,7 +13,7 @@ from gradiator_app.workbench import Workbench
 NEEDS = {
     "fine-tune": "a trained model to start from",
     "distillation": "a teacher to learn from",
-    "noisy latents": "the latents of stage 1 to learn from",
+    "noisy latents": "latents to learn from",
 }
 
 

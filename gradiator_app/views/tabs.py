@@ -43,6 +43,7 @@ class Tabs(pn.viewable.Viewer):
         self._body = pn.Column(sizing_mode="stretch_both", styles=theme.SHRINK)
         self.layout = pn.Column(strip, self._body, sizing_mode="stretch_both", styles=theme.CARD)
         self.layout.css_classes = self._body.css_classes = [DOWNLOADABLE]
+        self._hidden: Sequence[str] = ()
         self._own: list[int] = []  # the views that are made for the current run
         workbench.param.watch(self._follow_run, "trainer")
         self._follow_run()
@@ -56,16 +57,21 @@ class Tabs(pn.viewable.Viewer):
         self.active = self.views.index(kind)
         return cast(Shown, self.slots[self.active].view)
 
+    def hide(self, titles: Sequence[str]) -> None:
+        """Take these tabs off the page, and bring the others back."""
+        self._hidden = titles
+        self._follow_run()
+
     def visible(self) -> list[Slot]:
         return [self.slots[self.active]] if self.workbench.shows(self) else []
 
     def _follow_run(self, *_: object) -> None:
-        suits = [view.is_made_for(self.workbench.status.run) for view in self.views]
+        suits = [view.title not in self._hidden and view.is_made_for(self.workbench.status.run) for view in self.views]
         before, self._own = self._own, [index for index, suited in enumerate(suits) if suited]
         for tab, suited in zip(self._tabs, suits, strict=True):
             tab.visible = suited is not False
         if suits[self.active] is False or (self._own and self._own != before):
-            self.active = next(iter(self._own), 0)
+            self.active = next(iter(self._own or (index for index, tab in enumerate(self._tabs) if tab.visible)), 0)
 
     @param.depends("active", watch=True)
     def _open(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import panel as pn
@@ -146,7 +146,7 @@ class TextView(LiveView):
             if is_new_text:
                 self.settings.temperature = 0 if data.corpus.has_pairs else Request.temperature
                 self.edit("prompt", self._examples[0].prompt)
-        request = replace(Request(), **self.settings.to_dict())
+        request = Request(**self.settings.to_dict())
         return Question(self._writer, request, self._examples, self.workbench.trainer.state == "running", self._turn)
 
     def draw(self, answer: Answer | None) -> None:
