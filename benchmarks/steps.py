@@ -9,6 +9,7 @@ pass and Adam. Every batch's loss and accuracy reach the host.
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import statistics
 from functools import partial
@@ -61,6 +62,7 @@ def time_by_hand(run: gr.Run) -> float:
 
 
 def measure(workload: Workload, device: str, with_peers: bool) -> dict[str, Any]:
+    gc.unfreeze()
     arrays = workload.data()
     data = gr.Dataset(*arrays, validation=0)
     checked = start(workload.without_dropout(), data, device, shuffle=False)
@@ -77,6 +79,8 @@ def measure(workload: Workload, device: str, with_peers: bool) -> dict[str, Any]
         losses = kind(workload.without_dropout(), arrays, weights, device == "wgpu").first_losses(CHECKED_STEPS)
         np.testing.assert_allclose(checked.history["loss"], losses, rtol=1e-3, err_msg=kind.__name__)
 
+    gc.collect()
+    gc.freeze()  # or the collector would walk the peers' millions of objects in the middle of each timing
     run = start(workload, data, device)
     result: dict[str, Any] = {"device": run.backend.label, **time_run(run), "peers": {}}
     profile = run.profile(seconds=0.01)

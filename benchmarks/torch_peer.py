@@ -111,7 +111,8 @@ class TorchPeer:
             for rows in self.order[:3]:
                 step(rows)
         torch.cuda.synchronize()
-        with torch.cuda.graph(graph):
+        gc.collect()  # freeing anything on the GPU during the capture would spoil it
+        with torch.cuda.graph(graph, capture_error_mode="relaxed"):
             metrics = torch.stack([score for rows in self.order[:length] for score in step(rows)])
 
         def train() -> object:

@@ -9,6 +9,12 @@ fn max_or_nan(a: f32, b: f32) -> f32 { return select(max(a, b), not_a_number(), 
 fn min_or_nan(a: f32, b: f32) -> f32 { return select(min(a, b), not_a_number(), is_nan(a) | is_nan(b)); }
 fn byte_of(word: u32, nth: u32) -> u32 { return (word >> (nth * 8u)) & 255u; }
 
+// A shader compiler turns x / x into 1, even for 0 and infinity.
+fn quotient(a: f32, b: f32) -> f32 {
+    let both_zero = ((bitcast<u32>(a) | bitcast<u32>(b)) << 1u) == 0u;
+    return select(a / b, not_a_number(), both_zero | !(is_finite(a) | is_finite(b)));
+}
+
 fn exponential(x: f32) -> f32 {
     return select(select(exp(x), infinity(), x > 88.72284), x, is_nan(x));
 }

@@ -91,7 +91,7 @@ divide = Elementwise(
     formula="a / b",
     derivative="∂y/∂a = 1 / b,  ∂y/∂b = −a / b²",
     numpy=np.divide,
-    code="{0} / {1}",
+    code="quotient({0}, {1})",
     gradients=(lambda grad, y, a, b: grad / b, lambda grad, y, a, b: -grad * y / b),
 )
 negative = Elementwise(

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
+from wgpu.backends.wgpu_native._ffi import lib
 
 from gradiator.backends.base import DeviceError
 from gradiator.backends.wgpu.adapters import Adapter
@@ -89,6 +90,18 @@ class Gpu:
     def bind(self, buffers: Sequence[Any]) -> Any:
         entries = [{"binding": number, "resource": {"buffer": buffer}} for number, buffer in enumerate(buffers)]
         return self.device.create_bind_group(layout=self._layouts(len(buffers))[0], entries=entries)
+
+    def dispatch(self, compute_pass: Any, dispatches: Sequence[tuple[Any, int, int]], times: int) -> None:
+        """Encode each (pipeline, across, down), that many times over.
+
+        A small step is bound by this loop, and wgpu's Python wrappers would take most of it, so it calls the C
+        functions behind them. Those only record; mistakes are still reported when the encoder is finished.
+        """
+        set_pipeline, dispatch = lib.wgpuComputePassEncoderSetPipeline, lib.wgpuComputePassEncoderDispatchWorkgroups
+        handle = compute_pass._internal
+        for pipeline, across, down in [(pipeline._internal, *grid) for pipeline, *grid in dispatches] * times:
+            set_pipeline(handle, pipeline)
+            dispatch(handle, across, down, 1)
 
     def submit(self, encoder: Any, wanted: Sequence[Span] = (), in_turn: bool = False) -> Callable[[], list[Array]]:
         """Submit the commands, followed by a copy of the spans. Calling the result waits for the copy.

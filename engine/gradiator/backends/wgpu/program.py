@@ -42,10 +42,7 @@ class WgpuProgram:
     def encode(self, compute_pass: Any, steps: int) -> None:
         if self._dispatches:
             compute_pass.set_bind_group(0, self._bind_group)
-        set_pipeline, dispatch = compute_pass.set_pipeline, compute_pass.dispatch_workgroups
-        for pipeline, across, down in self._dispatches * steps:
-            set_pipeline(pipeline)
-            dispatch(across, down)
+            self._gpu.dispatch(compute_pass, self._dispatches, steps)
 
     def feed(self, steps: int, feeds: Sequence[Mapping[str, Array]]) -> Span:
         """Zero the step counter and upload the feeds of a submit's calls. Returns where the outputs will be."""

@@ -22,7 +22,7 @@ THREADS_A_CORE = 2048
 WARP = 32  # threads that move in step, and also the words in a cache line
 
 # In nanoseconds, fitted to timings of about 900 spreads on an H200.
-DISPATCH = 4000  # about half on the device, and half for Python to encode it
+DISPATCH = 4000  # on the device, and for the host to encode it
 LATENCY = 190  # from asking for memory to having it
 BARRIER = 30
 LANE = 6  # to add one lane's total to the rest
