@@ -18,6 +18,8 @@ from gradiator.training.presets import PRESETS
 from gradiator.training.training_specs import MOST_BATCHES
 from gradiator_app import terminal
 from gradiator_app.export_command import export
+from gradiator_app.lessons.lesson import Lesson
+from gradiator_app.lessons.playing import rehearse
 from gradiator_app.sweep_command import sweep
 from gradiator_app.terminal import BAD_INPUT, fail, out
 
@@ -29,6 +31,7 @@ def dashboard(
     context: typer.Context,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="The port to serve the dashboard on.")] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Serve without opening a browser.")] = False,
+    lesson: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Open the dashboard on a lesson.")] = None,
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     """A debugger for neural-network training. With no command, it opens the dashboard."""
@@ -39,12 +42,14 @@ def dashboard(
         raise typer.Exit
     if context.invoked_subcommand and (port or no_browser):
         fail(f"--port and --no-browser apply only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
+    if context.invoked_subcommand and lesson:
+        fail(f"--lesson applies only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
     if context.invoked_subcommand is None:
         from gradiator_app.server import serve  # Panel takes seconds to load, and only the dashboard needs it
 
         try:
-            serve(port=port, open_browser=not no_browser)
-        except OSError as error:
+            serve(port=port, open_browser=not no_browser, lesson=rehearse(Lesson.load(lesson)) if lesson else None)
+        except (OSError, gr.ExperimentError) as error:
             fail(str(error), BAD_INPUT)
 
 
@@ -62,6 +67,7 @@ def train(
     ] = None,
     column: Annotated[str | None, typer.Option("--target", help="The column of a table to predict.")] = None,
     inputs: Annotated[list[str] | None, typer.Option("--input", help="A column to learn from; repeat it.")] = None,
+    without: Annotated[list[str] | None, typer.Option(help="A column to leave out; repeat it.")] = None,
     categories: Annotated[list[str] | None, typer.Option(help="A column whose numbers are categories.")] = None,
     task: Annotated[str | None, typer.Option(help="For a table: classification or regression.")] = None,
     decimal: Annotated[str | None, typer.Option(help="A table's decimal mark: point or comma.")] = None,
@@ -72,8 +78,9 @@ def train(
     resume: Annotated[Path | None, typer.Option(help="Go on with a saved run, and save it back or to --out.")] = None,
 ) -> None:
     """Train a preset or an experiment file, or go on with a saved run, without a browser."""
-    table = {"target": column, "inputs": inputs, "categories": categories, "task": task, "decimal": decimal}
-    if resume and (source or data or base or test or any(table.values())):
+    table = {"target": column, "task": task, "decimal": decimal}
+    columns = {"inputs": inputs, "without": without, "categories": categories}
+    if resume and (source or data or base or test or any((table | columns).values())):
         fail("--resume goes on with a run as it was saved, so it takes no preset, --data or --base.", BAD_INPUT)
     if target := target or resume:
         terminal.check_target(target, overwrite or (resume is not None and resume.resolve() == target.resolve()))
@@ -81,7 +88,7 @@ def train(
         if resume:
             run, end = _resumed(resume, steps, device)
         elif source:
-            experiment = gr.Experiment.load(source, data, test=test, **table)
+            experiment = gr.Experiment.load(source, data, test=test, **table, **columns)
             experiment.batches = steps or experiment.batches
             if base:
                 experiment.build_on(gr.Run.load(base, device))

@@ -21,4 +21,13 @@ function showDialog(host, title, contents, actions = [], onsubmit = () => {}) {
   return dialog
 }
 
+function saveFile(name, blob) {
+  const href = URL.createObjectURL(blob)
+  element("a", { href, download: name }).click()
+  setTimeout(() => URL.revokeObjectURL(href), 60000)
+}
+
 const counted = (count, one, many) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`
+
+// Saves a file that the server sent.
+const saveSent = async ({ name, content }) => saveFile(name, await (await fetch(`data:application/octet-stream;base64,${content}`)).blob())

@@ -1,13 +1,4 @@
 // The Share, Save and Open buttons. views/files.py answers each message.
-const CHUNK_BYTES = 2 ** 20
-
-const toBase64 = (blob) => new Promise((resolve, reject) => {
-  const reader = new FileReader()
-  reader.onload = () => resolve(blob.size ? reader.result.slice(reader.result.lastIndexOf(",") + 1) : "")
-  reader.onerror = reject
-  reader.readAsDataURL(blob)
-})
-
 function ago(seconds) {
   const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, length]) => seconds >= length) ?? []
   return unit ? new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit) : "just now"
@@ -16,10 +7,10 @@ function ago(seconds) {
 export function render({ model }) {
   const send = (action, content) => model.send_msg({ do: action, ...content })
   const button = (icon, label, action, title) => iconButton(icon, label, () => send(action), { title, className: "quiet" })
-  const open = button("folder_open", "Open", "choose recent", "Open run files, or continue a recent run.")
+  const open = button("folder_open", "Open", "choose recent", "Open run files or a lesson, or continue a recent run.")
   const bar = element("div", { className: "file-buttons" },
     button("link", "Share", "share", "Get a link to this experiment's settings and seed."),
-    button("save", "Save", "choose runs", "Download this run, or hand in several."),
+    button("save", "Save", "choose runs", "Download or export this run, or hand in several."),
     open)
   const explanation = (text) => element("p", { className: "muted" }, text)
   const primary = (icon, label, onclick, properties) => iconButton(icon, label, onclick, { className: "primary", ...properties })
@@ -40,7 +31,7 @@ export function render({ model }) {
     ], [copy])
   }
 
-  function chooseRuns({ runs, longest }) {
+  function chooseRuns({ runs, longest, exports }) {
     const chosen = () => runs.filter((_, place) => boxes[place].checked).map((run) => run.key)
     const download = primary("download", "Download", null, { type: "submit", autofocus: true })
     const boxes = runs.map((run) => element("input", { type: "checkbox", checked: run.current, onchange: () => (download.disabled = !chosen().length) }))
@@ -48,24 +39,22 @@ export function render({ model }) {
       element("span", { className: "text" }, run.name), element("span", { className: "muted" }, counted(run.batches, "batch", "batches"))))
     const field = (tag, key, label) => element("label", { className: "field" }, label,
       element(tag, { value: written[key], maxLength: longest[key], oninput: (event) => (written[key] = event.target.value) }))
-    showDialog(bar, "Save or hand in", [
+    const formats = exports.map(([suffix, title]) => element("button", { type: "button", className: "item", onclick: () => (dialog.close(), send("export", { suffix })) },
+      element("span", { className: "text" }, title), element("span", { className: "muted" }, suffix)))
+    const dialog = showDialog(bar, "Save or hand in", [
       explanation("One file holds the runs you tick, with their history, edits and weights."),
       element("div", { className: "items" }, ...rows),
       field("input", "author", "Your name (optional)"),
       field("textarea", "notes", "Notes (optional)"),
+      element("h3", {}, "Or export the current run"),
+      element("div", { className: "items" }, ...formats),
     ], [download], () => send("save", { keys: chosen(), ...written }))
-  }
-
-  async function download({ name, content }) {
-    const href = URL.createObjectURL(await (await fetch(`data:application/octet-stream;base64,${content}`)).blob())
-    element("a", { href, download: name }).click()
-    setTimeout(() => URL.revokeObjectURL(href), 60000)
   }
 
   function chooseRecent({ runs }) {
     const take = (files) => (dialog.close(), upload([...files]))
-    const picker = element("input", { type: "file", multiple: true, accept: ".gradiator", hidden: true, onchange: () => take(picker.files) })
-    const drop = element("div", { className: "drop" }, primary("upload_file", "Choose files", () => picker.click()), "or drop .gradiator files here", picker)
+    const picker = element("input", { type: "file", multiple: true, accept: ".json,.safetensors,.toml,.gradiator", hidden: true, onchange: () => take(picker.files) })
+    const drop = element("div", { className: "drop" }, primary("upload_file", "Choose files", () => picker.click()), "or drop .gradiator files or a lesson here", picker)
     const go = (run, place) => {
       dialog.close()
       if (!run.at) return send("continue", { place })
@@ -78,6 +67,7 @@ export function render({ model }) {
       element("span", { className: "muted" }, `batch ${run.batch.toLocaleString("en")} · ${ago(run.age)}${run.at ? " · in another tab's list" : ""}`)))
     const dialog = showDialog(bar, "Open runs", [
       drop,
+      explanation("A GradiatorJS .json file starts a new run on the current data. A .safetensors file gives the current run its weights."),
       element("h3", {}, "Recent runs"),
       rows.length ? element("div", { className: "items" }, ...rows) : explanation("Runs are saved here by themselves, once they have trained."),
     ])
@@ -90,21 +80,14 @@ export function render({ model }) {
     open.disabled = true
     for (const [done, file] of files.entries()) {
       open.lastChild.textContent = `Opening ${done + 1} of ${files.length}`
-      await uploadOne(file).catch(() => unreadable.push(file.name))
+      await sendInChunks(file, send, () => new Promise((resolve) => (answered = resolve))).catch(() => unreadable.push(file.name))
     }
     send("sent", { unreadable })
     open.disabled = false
     open.lastChild.textContent = "Open"
   }
 
-  async function uploadOne(file) {
-    for (let start = 0, more = true; more; start += CHUNK_BYTES) {
-      send("chunk", { name: file.name, size: file.size, start, content: await toBase64(file.slice(start, start + CHUNK_BYTES)) })
-      more = await new Promise((resolve) => (answered = resolve))
-    }
-  }
-
-  const answers = { share, download, "choose runs": chooseRuns, "choose recent": chooseRecent, more: () => answered(true), "next file": () => answered(false) }
+  const answers = { share, download: saveSent, "choose runs": chooseRuns, "choose recent": chooseRecent, more: () => answered(true), "next file": () => answered(false) }
   model.on("msg:custom", (answer) => answers[answer.do](answer))
   return bar
 }

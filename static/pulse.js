@@ -8,7 +8,7 @@ export function render({ model, view }) {
   acknowledge()
 
   const address = new URL(location)
-  address.searchParams.delete("experiment")
+  for (const name of ["experiment", "lesson"]) address.searchParams.delete(name)
   address.searchParams.set("run", model.secret)
   history.replaceState(null, "", address)
 

@@ -49,11 +49,24 @@ def set_breakpoint(stage: Stage, run: Run) -> None:
 
 def carry_out(stage: Stage, run: Run) -> None:
     if stage.rewind is not None:
-        _go_to(run, stage.rewind)
+        go_to(run, stage.rewind)
     set_breakpoint(stage, run)
     if stage.train_to:
-        _go_to(run, stage.train_to, replay=True)
+        _train_to(run, stage.train_to)
         run.record_validation()
+
+
+def is_over(stage: Stage, run: Run) -> bool:
+    """Whether the run has already trained as far as the stage takes it."""
+    has_stopped = stage.stop_when is not None and any(
+        each.watch == stage.stop_when["watch"] and not each.is_live(run.batch) for each in run.breakpoints
+    )
+    return stage.train_to is not None and (has_stopped or run.batch >= stage.train_to)
+
+
+def go_to(run: Run, batch: int) -> None:
+    run.seek(min(batch, run.tip))
+    _train_to(run, batch)
 
 
 def rehearse(lesson: Lesson) -> Lesson:
@@ -80,21 +93,17 @@ def _catch_up(lesson: Lesson, maker: int, index: int, run: Run) -> None:
     """Do to one stage's run what the stages before `index` do to it."""
     for at in range(maker, index):
         stage = lesson.stages[at]
-        is_met = stage.stop_when and any(each.met_at is not None for each in run.breakpoints)
-        if lesson.maker_of(at) == maker and not is_met:
+        if lesson.maker_of(at) == maker and not is_over(stage, run):
             carry_out(stage, run)
 
 
 def _forked(parent: Run, stage: Stage) -> Run:
     parent.breakpoints = []
     if stage.rewind is not None:
-        _go_to(parent, stage.rewind)
+        go_to(parent, stage.rewind)
     return parent.fork(**stage.fork or {})
 
 
-def _go_to(run: Run, batch: int, replay: bool = False) -> None:
-    """A replay trains through the recorded batches too, so that a breakpoint among them is met."""
-    if not replay:
-        run.seek(min(batch, run.tip))
+def _train_to(run: Run, batch: int) -> None:
     with contextlib.suppress(Diverged):  # which may be the very thing that the stage is to show
         run.step(max(batch - run.batch, 0))

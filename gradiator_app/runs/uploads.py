@@ -1,4 +1,4 @@
-"""Run files that arrive from a browser, a chunk at a time. The browser's file names are only ever shown."""
+"""Files that arrive from a browser, a chunk at a time. The browser's file names are only ever shown."""
 
 from __future__ import annotations
 
@@ -17,18 +17,22 @@ MOST_RUNS = 300
 
 
 class Upload:
-    def __init__(self, name: object, size: int) -> None:
+    def __init__(self, name: object, size: int, opener: str = "gr.open_runs") -> None:
         self.name, self.size = printable(name, LONGEST_NAME), size
         self._content = bytearray()
         if size > MOST_FILE_BYTES:
             raise FileError(
                 f"{self.name} is too large: the page opens files of up to {MOST_FILE_BYTES // 2**20} MiB. "
-                "Open it in Python, with gr.open_runs."
+                f"Open it in Python, with {opener}."
             )
 
     @property
     def received(self) -> int:
         return len(self._content)
+
+    @property
+    def content(self) -> bytes:
+        return bytes(self._content)
 
     def add(self, chunk: bytes) -> None:
         if self.received + len(chunk) > self.size:
@@ -37,7 +41,7 @@ class Upload:
 
     def open_on(self, desk: Desk) -> list[ListedRun]:
         """Check the whole file, keep a copy with the desk, and list its runs. This is slow."""
-        content = bytes(self._content)
+        content = self.content
         file = open_runs(content, self.name)
         held = sum(path.stat().st_size for path in desk.folder.glob(f"*{SUFFIX}"))
         if held + len(content) > MOST_DESK_BYTES or len(desk.runs) + len(file.runs) > MOST_RUNS:

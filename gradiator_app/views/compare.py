@@ -10,6 +10,7 @@ import param
 
 from gradiator import Run
 from gradiator_app import series, theme
+from gradiator_app.lessons import answers
 from gradiator_app.runs import comparison
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.comparison import BATCHES, TIME, VALIDATION
@@ -121,7 +122,8 @@ class CompareView(LiveView):
         origin = {"Author": listed.author, "File": listed.opened_as, "Notes": listed.notes}
         scores = {_heading(name)[0]: text for name, (text, _) in _cells(listed).items()}
         settings = {name.capitalize(): value for name, value in comparison.settings(listed.source).items()}
-        self.workbench.inspect(listed.name, {name: text for name, text in origin.items() if text} | scores | settings)
+        told = {name: text for name, text in origin.items() if text} | answers.rows_of(listed.source.tags)
+        self.workbench.inspect(listed.name, told | scores | settings)
 
 
 def _cells(listed: ListedRun) -> dict[str, tuple[str, float]]:

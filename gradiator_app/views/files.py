@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import base64
 import io
-import re
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from gradiator.formats.exports import exported
 from gradiator.training.files import autosave
 from gradiator.training.files.archive import SUFFIX, FileError
 from gradiator.training.files.writing import save_runs
 from gradiator.training.spec import ExperimentError
 from gradiator_app import links
 from gradiator_app.background import reader, starter
+from gradiator_app.runs import models
 from gradiator_app.runs.listed import LONGEST_NAME, LONGEST_NOTES, ListedRun, note_plan, printable
 from gradiator_app.runs.registry import registry
 from gradiator_app.runs.uploads import Upload
@@ -25,7 +26,7 @@ from gradiator_app.workbench import Workbench
 class FileButtons(Control):
     """The browser sends {do, ...} and is answered with {do, ...}; see files.js."""
 
-    _esm = static("dom.js") + static("files.js")
+    _esm = static("dom.js") + static("chunks.js") + static("files.js")
     _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css")]
 
     def __init__(self, workbench: Workbench, show_compare: Callable[[], object]) -> None:
@@ -35,12 +36,16 @@ class FileButtons(Control):
         self._upload: Upload | None = None
         self._opened: list[ListedRun] = []
         self._refusals: list[str] = []
+        self._models: list[Upload] = []
+        self._lesson: Upload | None = None
+        self.on_lesson: Callable[[str, bytes], object] = lambda name, content: None  # for a .toml file
 
     def receive(self, data: Any) -> None:
         actions: dict[str, Callable[..., None]] = {
             "share": self._offer_link,
             "choose runs": self._offer_runs,
             "save": self._save,
+            "export": self._export,
             "choose recent": self._offer_recent,
             "continue": self._continue,
             "chunk": self._take_chunk,
@@ -70,7 +75,8 @@ class FileButtons(Control):
             {"key": each.key, "name": each.name, "batches": each.source.tip, "current": each is desk.current}
             for each in desk.runs
         ]
-        self._answer("choose runs", runs=runs, longest={"author": LONGEST_NAME, "notes": LONGEST_NOTES})
+        longest = {"author": LONGEST_NAME, "notes": LONGEST_NOTES}
+        self._answer("choose runs", runs=runs, longest=longest, exports=list(models.EXPORTS.items()))
 
     def _save(self, keys: Sequence[str], author: str, notes: str) -> None:
         chosen = [listed for listed in self._workbench.desk.runs if listed.key in keys]
@@ -83,10 +89,20 @@ class FileButtons(Control):
             file = io.BytesIO()
             save_runs(file, [listed.resumed() for listed in chosen], author=author, notes=notes)
             title = chosen[0].name if len(chosen) == 1 else f"{len(chosen)} runs"
-            name = re.sub(r"\W+", "-", f"{author} {title}").strip("-")[:80] or "run"
-            return {"name": name + SUFFIX, "content": base64.b64encode(file.getbuffer()).decode()}
+            return models.download(f"{author} {title}", SUFFIX, file.getvalue())
 
         self._workbench.when_done(starter.submit(pack), lambda file: self._answer("download", **file))
+
+    def _export(self, suffix: str) -> None:
+        run = self._workbench.status.run
+
+        def pack() -> dict[str, str]:
+            try:
+                return models.download(run.name, suffix, exported(run, suffix))
+            except Exception as error:
+                raise FileError(f"The run could not be exported as {printable(suffix, 20)}. {error}") from error
+
+        self._workbench.when_done(reader.submit(pack), lambda file: self._answer("download", **file))
 
     # Opening
 
@@ -122,6 +138,12 @@ class FileButtons(Control):
         if self._upload.received < self._upload.size:
             return self._answer("more")
         upload, desk, self._upload = self._upload, self._workbench.desk, None
+        if upload.name.lower().endswith((models.NETWORK, models.WEIGHTS)):
+            self._models = [*self._models[:1], upload]  # a second is enough to know that there are too many
+            return self._file_done([])
+        if upload.name.lower().endswith(".toml"):
+            self._lesson = upload
+            return self._file_done([])
 
         def read() -> list[ListedRun] | str:
             try:
@@ -141,9 +163,17 @@ class FileButtons(Control):
     def _finish_opening(self, unreadable: Sequence[str] = ()) -> None:
         opened, refusals, self._opened, self._refusals = self._opened, self._refusals, [], []
         refusals += [f"The browser could not read {printable(name, LONGEST_NAME)}." for name in unreadable]
+        model_files, self._models = self._models, []
+        if len(model_files) + bool(opened) > 1:
+            refusals.append("A model or its weights change the current run, so open one such file, by itself.")
+        elif model_files:
+            models.open_model(self._workbench, model_files[0])
         if len(opened) == 1 and not refusals:
             self._workbench.switch(opened[0].ready)
         self._workbench.problem = "\n".join(refusals)
+        if lesson := self._lesson:
+            self._lesson = None
+            self.on_lesson(lesson.name, lesson.content)
         if opened:
             self._workbench.desk.changed()  # only now, as drawing the table after each file would be slow
             self._show_compare()

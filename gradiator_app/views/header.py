@@ -9,12 +9,14 @@ import panel as pn
 
 from gradiator import Experiment
 from gradiator_app import theme
+from gradiator_app.lessons.classroom import Classroom, shipped
+from gradiator_app.presenter import LargeType, present_button
 from gradiator_app.views.files import FileButtons
 from gradiator_app.views.profile import device_badge
 from gradiator_app.widgets import Menu, Text
-from gradiator_app.workbench import Workbench
 
 OWN = ""  # the menu's value while the experiment is no preset
+LESSON = "lesson:"  # goes before a shipped lesson's name, and stands alone for a teacher's own
 
 
 @functools.cache
@@ -23,32 +25,40 @@ def presets() -> dict[str, Experiment]:
 
 
 class Header(pn.viewable.Viewer):
-    def __init__(self, workbench: Workbench, show_compare: Callable[[], object]) -> None:
+    def __init__(self, classroom: Classroom, show_compare: Callable[[], object]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.workbench = workbench
+        self.classroom, self.workbench = classroom, classroom.workbench
+        workbench = self.workbench
         groups = {name: group for group, names in Experiment.groups().items() for name in names}
-        self._menu = Menu(self._pick, label="Experiment", hint="Start a new run of another experiment.", groups=groups)
+        groups |= dict.fromkeys([*(LESSON + name for name in shipped()), LESSON], "Lessons")
+        self._menu = Menu(self._pick, label="Experiment", hint="Start an experiment or a lesson.", groups=groups)
         self._run = Text(look="run-name")
         self._description = Text(look="muted", sizing_mode="stretch_width", styles=theme.SHRINK)
         self._device = device_badge(workbench)
+        files = FileButtons(workbench, show_compare)
+        files.on_lesson = classroom.open_file
         self.layout = pn.Row(
             Text(text="Gradiator", look="brand"),
             self._menu,
             self._run,
             self._description,
             self._device,
-            FileButtons(workbench, show_compare),
+            pn.Row(files, present_button(classroom), LargeType(classroom), align="center"),
             sizing_mode="stretch_width",
             styles={"gap": "14px", "min-width": "0", "padding": "0 8px"},
         )
         workbench.param.watch(self._draw, ["trainer", "experiment", "starting", "revision", "colour"])
+        classroom.param.watch(self._draw, ["lesson", "presenting"])
         self._draw()
 
     def __panel__(self) -> pn.Row:
         return self.layout
 
     def _pick(self, name: str) -> None:
-        if name != OWN:
+        if lesson := shipped().get(name.removeprefix(LESSON)) if name.startswith(LESSON) else None:
+            self.classroom.begin(lesson)
+        elif name in presets():
+            self.classroom.leave()
             self.workbench.start(presets()[name])
 
     def _draw(self, *_: object) -> None:
@@ -60,6 +70,12 @@ class Header(pn.viewable.Viewer):
         options = [[name, preset.title] for name, preset in presets().items()]
         title = experiment.title if experiment else run.name
         edited = any(each == title for _, each in options)
+        lesson, lessons = self.classroom.lesson, [[LESSON + key, each.title] for key, each in shipped().items()]
+        if lesson:
+            name = LESSON + next((key for key, each in shipped().items() if each.source == lesson.source), "")
+            title = lesson.title
+            lessons += [[LESSON, title]] if name == LESSON else []
+        options += lessons
         if name == OWN:
             options.append([OWN, f"{title} (edited)" if edited else title])
         self._menu.param.update(options=options, value=name)
@@ -70,6 +86,7 @@ class Header(pn.viewable.Viewer):
         description = experiment.description if experiment and not (name == OWN and edited) else ""
         self._description.param.update(text=description, hint=description)
         self._device.param.update(
+            visible=not self.classroom.presenting,
             label=run.backend.label,
             hint=f"Training runs on {run.backend.label}, with the {run.backend.name} backend. Click to profile a step.",
         )

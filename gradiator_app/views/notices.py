@@ -21,7 +21,7 @@ LENGTHS = ("batches", "epochs", "seconds")  # the entries of a summary that are 
 class Notices(pn.viewable.Viewer):
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.workbench = workbench
+        self.workbench, self._shows_summary = workbench, True
         self._problem, self._message, self._note, self._summary = (
             Text(role=role, look=f"wrap notice {look}", sizing_mode="stretch_width", styles=theme.SHRINK)
             for role, look in (("alert", "bad"), ("alert", ""), ("status", ""), ("status", ""))
@@ -49,6 +49,10 @@ class Notices(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         return self.layout
 
+    def show_summary(self, shown: bool) -> None:
+        self._shows_summary = shown
+        self._draw()
+
     def _draw(self, *_: object) -> None:
         status = self.workbench.status
         message = status.message
@@ -64,7 +68,7 @@ class Notices(pn.viewable.Viewer):
         note = self.workbench.note or (
             f"Your last run, “{offer.name}”, is saved at batch {offer.batch:,}." if offer else ""
         )
-        summary = _sentence(status.state, status.summary) if status.summary else ""
+        summary = _sentence(status.state, status.summary) if status.summary and self._shows_summary else ""
         if summary and summary != self._summary.text:
             options = [[str(count), f"by {_counted(count, 'epoch', 'epochs')}"] for count in MORE_EPOCHS]
             options.append([ENDLESS, "without end"])

@@ -143,7 +143,7 @@ def test_devices(monkeypatch, kinds, verdict):
 def test_no_command_serves_the_dashboard(monkeypatch):
     calls = []
 
-    def serve(port, open_browser):
+    def serve(port, open_browser, lesson):
         if port == 81:
             raise OSError("Port 81 cannot be used.")
         calls.append((port, open_browser))
