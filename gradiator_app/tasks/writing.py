@@ -17,7 +17,7 @@ from gradiator.training.generation import Generation, text_of
 TURN_SECONDS = 0.012  # the longest that training and Pause wait, unless one token or one batch takes longer
 MILESTONES = (0, 10, 30, *(digit * 10**power for power in range(2, 8) for digit in (1, 2, 3, 5, 7)))
 EXAMPLES = 4
-SOME_WORDS = re.compile(r"(?<=\s)(?:[^\W\d_]{2,7} ){3}")
+SOME_WORDS = re.compile(r"(?<=\s)(?:[^\W\d_]{2,7},? ){3}")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ def examples_of(data: TextDataset) -> list[Example]:
         words = SOME_WORDS.search(text)
         return [Example(words[0] if words else text[:20], None)]
     examples = []
-    for inputs, labels in zip(columns["inputs"][:EXAMPLES], columns["labels"][:EXAMPLES], strict=True):
+    rows = sorted({len(columns["inputs"]) * part // (EXAMPLES + 1) for part in range(1, EXAMPLES + 1)})
+    for inputs, labels in zip(columns["inputs"][rows], columns["labels"][rows], strict=True):
         prompt = decode(inputs[: (labels != IGNORED).argmax() + 1].tolist()).removeprefix(data.options.prefix)
         examples.append(Example(prompt, decode([each for each in labels.tolist() if each not in (IGNORED, data.end)])))
     return examples

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from gradiator import Run
 from gradiator.training.profile import Profile
 from gradiator_app.widgets import Button
 from gradiator_app.workbench import Workbench
 
 MEMORY = {"state": "Weights and optimizer", "data": "Data", "step": "Working memory"}
-NOTE = "Timed on a copy of the run. A dispatch is one kernel on a GPU, or one call to NumPy."
+SECONDS = 0.75
+NOTE = "Timed on a copy of the run, so a busy computer can blur the split. A dispatch is one kernel on a GPU, or one call to NumPy."
 
 
 def device_badge(workbench: Workbench) -> Button:
@@ -22,7 +22,9 @@ def device_badge(workbench: Workbench) -> Button:
         workbench.inspect("Profile of a step", rows, NOTE)
 
     return Button(
-        lambda: workbench.when_done(workbench.trainer.ask(Run.profile), show), icon="speed", look="quiet badge device"
+        lambda: workbench.when_done(workbench.trainer.ask(lambda run: run.profile(SECONDS)), show),
+        icon="speed",
+        look="quiet badge device",
     )
 
 
