@@ -1,1 +1,5 @@
 """The Gradiator dashboard and command line."""
+
+from gradiator_app.showing import show
+
+__all__ = ["show"]

@@ -1,23 +1,28 @@
-"""Serving the dashboard on this machine, for the `gradiator` command."""
+"""Serving the dashboard on this machine, for the `gradiator` command and for `show`."""
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
+import functools
 import signal
 import socket
+import threading
 import webbrowser
+from concurrent.futures import Future
 
 from panel.io.server import Server, get_server
 
+from gradiator_app.lessons.lesson import Lesson
 from gradiator_app.session import first_workbench, open_page
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 5006
 
 
-def serve(port: int | None = None, open_browser: bool = True) -> None:
+def serve(port: int | None = None, open_browser: bool = True, lesson: Lesson | None = None) -> None:
     """Serve until Ctrl-C. With no port it takes 5006, or any free one if that is in use; 0 also means any."""
-    server = listen(port)
+    server = listen(port, lesson)
     url = f"http://localhost:{server.port}/"
     print(f"Gradiator is at {url} (Ctrl-C stops it)", flush=True)
     if open_browser:
@@ -28,11 +33,28 @@ def serve(port: int | None = None, open_browser: bool = True) -> None:
         server.io_loop.start()
 
 
-def listen(port: int | None) -> Server:
+@functools.cache
+def in_background(port: int | None) -> int:
+    """Serve on a thread of its own until the program ends. Returns the port."""
+    opened: Future[int] = Future()
+
+    async def run() -> None:
+        try:
+            opened.set_result(listen(port).port or 0)
+        except Exception as error:
+            opened.set_exception(error)
+        else:
+            await asyncio.Event().wait()
+
+    threading.Thread(target=lambda: asyncio.run(run()), name="gradiator-server", daemon=True).start()
+    return opened.result()
+
+
+def listen(port: int | None, lesson: Lesson | None = None) -> Server:
     """A server that answers as soon as this thread's event loop runs."""
     port = _free_port(port)
     server = get_server(
-        open_page,
+        lambda: open_page(lesson),
         address=ADDRESS,
         port=port,
         websocket_origin=[f"localhost:{port}", f"{ADDRESS}:{port}"],
@@ -50,4 +72,6 @@ def _free_port(wanted: int | None) -> int:
     except OSError as error:
         if wanted is None:
             return _free_port(0)
-        raise OSError(f"Port {wanted} cannot be used ({error.strerror}). Choose another with --port.") from error
+        raise OSError(
+            f"Port {wanted} cannot be used ({error.strerror}). Choose another with --port or port=."
+        ) from error

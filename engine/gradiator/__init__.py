@@ -18,7 +18,7 @@ from gradiator.modes import no_grad
 from gradiator.ops.elementwise import maximum, minimum, where
 from gradiator.ops.movement import cat, stack
 from gradiator.ops.random import manual_seed
-from gradiator.tracing import TraceError, batch_number
+from gradiator.tracing import TraceError, batch_number, capture
 from gradiator.training import tasks
 from gradiator.training.experiment import Experiment, ExperimentError
 from gradiator.training.files.archive import FileError
@@ -52,6 +52,7 @@ __all__ = [
     "arange",
     "as_val",
     "batch_number",
+    "capture",
     "cat",
     "export",
     "load_adapters",

@@ -37,6 +37,7 @@ class Trace:
         self.path = ""  # the layer now running
         self.layer_names: dict[int, str] = {}  # by id of the module
         self.on_layer: Callable[[str, Val], Val] = lambda name, output: output
+        self.on_capture: Callable[[str, Val], None] = lambda name, value: None
         self.settings: dict[tuple[int, str], Val] = {}  # editable numbers, by id of the module and attribute
         self.training: dict[int, bool] = {}  # each layer's mode, by id of the module
         self.contents: dict[Val, Array] = {}  # the distinct values that a column of the batch can hold
@@ -159,6 +160,15 @@ def batch_number() -> Val:
     """How many batches the Run has done, as a Val. It is 0 outside a Run."""
     trace = current()
     return trace.input("batch number", (), INT, fed=True) if trace else val.Val(0)
+
+
+def capture(name: str, value: Val) -> Val:
+    """Have the views show a value of a forward pass or an objective under this name. Returns the value itself."""
+    if trace := current():
+        if not (isinstance(name, str) and isinstance(value, val.Val)):
+            raise refusal("capture was not given a name and a Val", 'Call it as gr.capture("gate", gate).')
+        trace.on_capture(name, trace.stand_in(value))
+    return value
 
 
 def is_state(source: Val) -> bool:

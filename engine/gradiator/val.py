@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
-from gradiator import autodiff, modes, tracing
+from gradiator import autodiff, drawing, modes, tracing
 from gradiator.backends import get_backend
 from gradiator.backends.base import Backend, Stored
 from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Op, Shape, ShapeError
@@ -139,6 +139,9 @@ class Val(Node):
             return f"Val(traced {self.op.name}, shape={self.shape})"
         numbers = np.array2string(np.asarray(self._data), precision=4, separator=", ", prefix="Val(")
         return f"Val({numbers}{', requires_grad=True' if self.requires_grad else ''})"
+
+    def _repr_html_(self) -> str:
+        return drawing.as_html(self)
 
     def __len__(self) -> int:
         if not self.shape:

@@ -11,10 +11,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from gradiator import Run, Trainer
 from gradiator.training.files import autosave
 from gradiator.training.files.archive import FileError
 from gradiator_app.runs import stored
 from gradiator_app.runs.desk import Desk
+from gradiator_app.runs.listed import ListedRun
 
 PAUSE_AFTER_SECONDS = 60
 RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, if nothing was done at the desk
@@ -42,6 +44,19 @@ class Registry:
                 self.keep(found[0])
             return found
 
+    def desk_for(self, run: Run) -> Desk:
+        """A desk whose current run is this one: the desk that lists it already, or a new one."""
+        for desk in list(self._desks.values()):
+            if listed := next((each for each in desk.runs if each.source is run), None):
+                desk.select(listed.ready())
+                desk.trainer.pause()  # which publishes what Python has done to the run since
+                return desk
+        # The page could not open the autosave of a run that needs its author's code.
+        desk = Desk(ListedRun(run, None if run.experiment else Trainer(run)).ready())
+        desk.is_from_python = True
+        self.keep(desk)
+        return desk
+
     def holders(self) -> dict[Path, Desk]:
         """The desk that writes each autosave. No second one may, or they would overwrite each other."""
         desks = list(self._desks.values())
@@ -55,14 +70,14 @@ class Registry:
                 desk.paused_unwatched = True
                 desk.rest()
             patience = RELEASE_AFTER_SECONDS if self._written.get(desk.secret) else PAUSE_AFTER_SECONDS
-            if not is_running and unwatched > patience:
+            if not is_running and unwatched > patience and not desk.is_from_python:
                 self._release(desk)
 
     def close(self) -> None:
         """Pause and save everything, and let go of it."""
         desks, deadline = list(self._desks.values()), time.monotonic() + EXIT_SECONDS
         for desk in desks:
-            desk.rest()
+            desk.close()
         for desk in desks:
             desk.trainer.wait(max(deadline - time.monotonic(), 0))
             self._write(desk)
@@ -98,8 +113,10 @@ class Registry:
             desk.changed()
 
     def _release(self, desk: Desk) -> None:
+        if desk.keeps_training and desk.sweep and desk.sweep.is_running:
+            return
         last_watched = desk.last_watched
-        desk.rest()
+        desk.close()
         if not (desk.trainer.wait(ROUND_SECONDS) and autosave.flush(ROUND_SECONDS)):
             return
         if unsaved := desk.unsaved():  # then memory holds the only copy

@@ -25,6 +25,7 @@ View: TypeAlias = Callable[["Step"], Mapping[str, Val]]
 
 # The paths of nodes that belong to no layer.
 BATCH, WHOLE_MODEL, LOSS, UPDATE = "(batch)", "(model)", "(loss)", "(update)"
+CAPTURED = "(captured) "  # before the name of a value that gr.capture marked
 RESERVED_TERMS = ("lr", "seconds", "batch", "epoch")
 
 
@@ -42,6 +43,7 @@ class Step:
             for name, original in recipe.weights.items()
         }
         trace.on_layer = self._after_layer
+        trace.on_capture = lambda name, value: self._keep(CAPTURED + name, value)
         for name, module in recipe.layers.items():
             trace.layer_names[id(module)] = name
             for attribute in module.editable:
@@ -64,6 +66,10 @@ class Step:
     @property
     def layers(self) -> dict[str, Val]:
         """The output of each module that has run so far, in order. A second call is named "name#2"."""
+        return {name: output for name, output in self.layers_and_captures.items() if not name.startswith(CAPTURED)}
+
+    @property
+    def layers_and_captures(self) -> dict[str, Val]:
         return {name: output for name, output in self._layers.items() if not name.startswith(WHOLE_MODEL)}
 
     @cached_property
@@ -198,9 +204,12 @@ class Step:
             output = mask((silenced == 0).reshape((-1, 1, 1) if output.ndim == 4 else -1), output)
         if self.settings.precision == "float16" and output.dtype == FLOAT and output.op is not round_to_half:
             output = round_to_half(output)
-        calls = sum(each.partition("#")[0] == name for each in self._layers)
-        self._layers[f"{name}#{calls + 1}" if calls else name] = output
+        self._keep(name, output)
         return output
+
+    def _keep(self, name: str, value: Val) -> None:
+        calls = sum(each == name or each.startswith(f"{name}#") for each in self._layers)
+        self._layers[f"{name}#{calls + 1}" if calls else name] = value
 
 
 def _scalar(name: str, term: Val) -> Val:

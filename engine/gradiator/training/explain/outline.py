@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gradiator.graph import Constant, Input, inputs_first
-from gradiator.training.step import WHOLE_MODEL, Step
+from gradiator.training.step import CAPTURED, WHOLE_MODEL, Step
 from gradiator.val import Val
 
 PAGE_ELEMENTS = 8_000_000  # numbers fetched at a time, so that a large model's values never all sit in memory
@@ -43,7 +43,9 @@ class Outline:
         ordered = inputs_first([*ops, loss], inputs_of)
         places = {node: place for place, node in enumerate(ordered)}
         self._keys: dict[Val, str] = {}
-        self._uses: Counter[str] = Counter()
+        self._uses = Counter([*step.batch, *step.weights, "loss"])
+        marked = step.layers_and_captures.items()
+        self._captured = {each: name.removeprefix(CAPTURED) for name, each in marked if name.startswith(CAPTURED)}
         self.entries: list[Entry] = []
         for node in ordered:
             name, kind = given.get(node) or self._named(node, is_loss=node is loss)
@@ -81,7 +83,7 @@ class Outline:
         is_constant = isinstance(node.op, Constant | Input)
         if is_loss:
             return "loss", "constant" if is_constant else "op"
-        name = node.op.name if is_constant else f"{node.path}: {node.op.name}"
+        name = self._captured.get(node) or (node.op.name if is_constant else f"{node.path}: {node.op.name}")
         self._uses[name] += 1
         return name if self._uses[name] == 1 else f"{name} #{self._uses[name]}", "constant" if is_constant else "op"
 

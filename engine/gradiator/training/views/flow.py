@@ -16,9 +16,13 @@ from gradiator.ops.movement import Reshape
 from gradiator.training.measures import ACTIVATION_OPS, owner_of, parameter_name, readers_of
 from gradiator.training.objectives import CROSS_ENTROPY, Supervised
 from gradiator.training.run import Run
-from gradiator.training.step import LOSS, WHOLE_MODEL, Step
+from gradiator.training.step import CAPTURED, LOSS, WHOLE_MODEL, Step
 from gradiator.training.views.receptive import Field, fields_of
 from gradiator.val import Val
+
+
+class Captured(Module):
+    """A value that the code marked with gr.capture."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +96,8 @@ def first_sample(step: Step, has_labels: bool = True) -> dict[str, Val]:
     fields, extras = fields_of(step.batch["inputs"], ends), {}
     for key, output in picked.items():
         name = key.partition("|")[2].rpartition("|")[0]
+        if name.startswith(CAPTURED):
+            continue
         if (field := fields.get(output)) and key.endswith("|"):
             extras[f"field/{name}"] = Val(np.array(field, float))
         weight = step.weights.get(parameter_name(path := name.partition("#")[0], "weight"))
@@ -122,7 +128,10 @@ def _layer_values(step: Step, readers: dict[Val, list[Val]]) -> dict[str, Val]:
     picked: dict[str, Val] = {}
     shown = {step.batch["inputs"]}
     last_key, last_readers = "", set[str]()
-    for name, output in (step.layers | ({WHOLE_MODEL: step.outputs} if step.has_outputs else {})).items():
+    for name, output in (step.layers_and_captures | ({WHOLE_MODEL: step.outputs} if step.has_outputs else {})).items():
+        if name.startswith(CAPTURED):
+            picked[f"{len(picked):04}|{name}|"] = output
+            continue
         path = name.partition("#")[0]
         is_repeat = _unreshaped(output) in shown  # a container, Flatten, or Dropout at rest
         shown.add(_unreshaped(output))
@@ -156,6 +165,8 @@ def _layers(run: Run, arrays: dict[str, Array]) -> tuple[LayerFlow, ...]:
         name, _, activation = key.partition("|")[2].rpartition("|")
         if activation:
             layers[name] = replace(layers[name], activation=activation, activated=arrays[key])
+        elif name.startswith(CAPTURED):
+            layers[name] = LayerFlow(name, Captured(), np.atleast_1d(arrays[key]))
         else:
             path, field = name.partition("#")[0], arrays.get(f"field/{name}")
             owned = {each for each in run.recipe.weights if owner_of(each) == path}
