@@ -17,6 +17,7 @@ from gradiator.training.files import autosave
 from gradiator.training.recipe import Recipe
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.listed import ListedRun, note_plan
+from gradiator_app.runs.sweeping import DeskSweep
 
 
 def folder_of(secret: str) -> Path:
@@ -35,6 +36,7 @@ class Desk:
         self.revision = 0  # counts the changes, so that a tab can tell when to draw
         self.sequel: tuple[Recipe, Experiment] | None = None  # what starts once a run of that recipe has finished
         self.progress: dict[str, Any] = {}  # through lessons, as JSON; see `Classroom`
+        self.sweep: DeskSweep | None = None  # the latest
         self.keeps_training = False  # while nobody watches
         self.is_from_python = False  # then it is never freed, as no file could bring its code back
         self.last_watched = time.monotonic()
@@ -110,6 +112,8 @@ class Desk:
     def close(self) -> None:
         """End everything that is under way."""
         self.rest()
+        if self.sweep:
+            self.sweep.cancel()
 
     def _erase(self, listed: ListedRun) -> None:
         if path := listed.autosave_path:

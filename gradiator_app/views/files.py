@@ -36,7 +36,7 @@ class FileButtons(Control):
         self._upload: Upload | None = None
         self._opened: list[ListedRun] = []
         self._refusals: list[str] = []
-        self._models: list[Upload] = []
+        self._model_files: list[Upload] = []
         self._lesson: Upload | None = None
         self.on_lesson: Callable[[str, bytes], object] = lambda name, content: None  # for a .toml file
 
@@ -139,7 +139,7 @@ class FileButtons(Control):
             return self._answer("more")
         upload, desk, self._upload = self._upload, self._workbench.desk, None
         if upload.name.lower().endswith((models.NETWORK, models.WEIGHTS)):
-            self._models = [*self._models[:1], upload]  # a second is enough to know that there are too many
+            self._model_files = [*self._model_files[:1], upload]  # a second is enough to know that there are too many
             return self._file_done([])
         if upload.name.lower().endswith(".toml"):
             self._lesson = upload
@@ -163,7 +163,7 @@ class FileButtons(Control):
     def _finish_opening(self, unreadable: Sequence[str] = ()) -> None:
         opened, refusals, self._opened, self._refusals = self._opened, self._refusals, [], []
         refusals += [f"The browser could not read {printable(name, LONGEST_NAME)}." for name in unreadable]
-        model_files, self._models = self._models, []
+        model_files, self._model_files = self._model_files, []
         if len(model_files) + bool(opened) > 1:
             refusals.append("A model or its weights change the current run, so open one such file, by itself.")
         elif model_files:

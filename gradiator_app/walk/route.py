@@ -44,7 +44,7 @@ class Route:
         """What a node is called within its layer."""
         if node.op is None:
             return node.name.rpartition(".")[2].partition(" #")[0]
-        return "loss" if node.name == "loss" else node.op.name
+        return node.op.name if node.name.startswith(f"{node.layer}: ") else node.name  # the loss, or a captured value
 
     def name(self, node: ExplainedNode) -> str:
         if node.op is None or node.name == "loss":

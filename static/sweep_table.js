@@ -1,0 +1,47 @@
+// A sweep's results. The server sorts them, since the curves follow the top of the table.
+export function render({ model, el }) {
+  const table = element("table", { ariaLabel: "Sweep results" })
+  const title = element("span", { className: "muted small text" })
+  const save = iconButton("download", "Download table", () => model.send_msg({ do: "download" }), { className: "quiet small" })
+
+  function heading([by, text], look) {
+    const [sortedBy, descending] = model.content.order ?? [], sorted = by === sortedBy
+    const onclick = () => model.send_msg({ do: "sort", by, descending: sorted && !descending })
+    const button = element("button", { id: `sort ${by}`, title: "Click to sort.", onclick }, text, sorted && (descending ? " ↓" : " ↑"))
+    return element("th", { className: look, ariaSort: sorted ? (descending ? "descending" : "ascending") : null }, button)
+  }
+
+  function member({ place, seed, label, outcome, message }) {
+    const opens = outcome === "finished" || outcome === "diverged"
+    const onclick = () => model.send_msg({ do: "open", member: place })
+    const title = `Seed ${seed}: ${outcome}. ${message} ${opens ? "Click to open it as a run." : ""}`
+    return element("button", { className: `member ${outcome}`, id: `member ${place}`, ariaLabel: `Open ${label}`, title, disabled: !opens, onclick }, `${seed}`)
+  }
+
+  function line({ colour, settings, outcome, scores, members }) {
+    const key = element("span", { className: "key" })
+    key.style.background = colour
+    return element("tr", {},
+      ...settings.map((text, place) => element(place ? "td" : "th", {}, !place && key, text)),
+      element("td", { className: /diverged|failed/.test(outcome) ? "bad" : "muted", title: outcome }, outcome),
+      element("td", { className: "members" }, ...members.map(member)),
+      ...scores.map(([mean, spread]) => element("td", { className: "number" }, mean, element("span", { className: "muted" }, spread))))
+  }
+
+  function draw() {
+    const { settings, scores, rows } = model.content
+    if (!rows) return
+    const focused = el.getRootNode().activeElement
+    const plain = (text) => element("th", { className: "plain" }, text)
+    const head = element("tr", {}, ...settings.map((each) => heading(each, "")), plain("Outcome"), plain("Open seed"), ...scores.map((each) => heading(each, "number")))
+    table.replaceChildren(element("thead", {}, head), element("tbody", {}, ...rows.map(line)))
+    if (focused?.id) el.getRootNode().getElementById(focused.id)?.focus()
+    const drawn = rows.filter((row) => row.colour).length
+    title.textContent = model.content.title + (drawn < rows.length ? ` · the top ${drawn} rows are drawn` : "")
+  }
+
+  model.on("content", draw)
+  model.on("msg:custom", saveSent)
+  draw()
+  return element("div", { className: "compare sweep" }, element("header", {}, title, save), element("div", { className: "scroller" }, table))
+}
