@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import panel as pn
 import param
 
 from gradiator import Dataset
-from gradiator.data.builtin import CREDITS
+from gradiator.data import builtin, full
 from gradiator.data.text import TextDataset
+from gradiator.training.file_spec import FOR_TABLES, OWN_DATA, FileSpec
 from gradiator.training.layer_specs import written
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Form
+from gradiator_app.views.data_upload import DataUpload
 from gradiator_app.views.section import WIDE, Section
 from gradiator_app.widgets import Button, Text
+
+MOST_NOTES_ON_HOVER = 25
 
 
 def shape_of(data: Dataset) -> str:
@@ -24,6 +29,10 @@ def shape_of(data: Dataset) -> str:
 
 def size_of(data: Dataset) -> str:
     return f"{len(data):,} training and {data.size('validation'):,} validation samples"
+
+
+def _report(data: Dataset) -> str:
+    return "\n".join(data.notes[:MOST_NOTES_ON_HOVER]) or ("" if isinstance(data, TextDataset) else "Made-up points.")
 
 
 class DataSection(Section):
@@ -42,14 +51,21 @@ class DataSection(Section):
             hint="Click points in, and train a network on them.",
             align="start",
         )
-        super().__init__(draft, self.form, self.size, own_points, self.notice)
+        self.upload = DataUpload(draft.workbench)
+        ways_in = pn.Row(self.upload, own_points, styles={"flex-wrap": "wrap"}, **WIDE)
+        super().__init__(draft, self.form, self.size, ways_in, self.notice)
 
     def draw(self) -> None:
         if self.draft.workbench.experiment is None:
             return
         experiment = self.draft.experiment
-        data, credit = experiment.dataset(), CREDITS.get(experiment.data.source)
-        self.form.draw(self.fields([f"data.{name}" for name in experiment.data.fields()]))
+        data, credit = experiment.dataset(), (builtin.CREDITS | full.CREDITS).get(experiment.data.source)
+        names = [name for name in experiment.data.fields() if name not in FOR_TABLES]  # the dialog sets those
+        source, *others = self.fields([f"data.{name}" for name in names])
+        if isinstance(spec := experiment.data, FileSpec):  # a download takes long, so only the dialog starts one
+            absent = {*full.FULL, *[OWN_DATA] * (not spec.is_held)} - {spec.source}
+            source = source._replace(options=[each for each in source.options if each[0] not in absent])
+        self.form.draw([source, *others])
         self.summary.param.update(text=shape_of(data), hint="The shape of one sample, and what is predicted from it.")
-        self.size.param.update(text=size_of(data), hint=f"Data by {credit}." if credit else "Made-up points.")
+        self.size.param.update(text=size_of(data), hint=f"Data by {credit}." if credit else _report(data))
         self.notice.param.update(text=self.draft.notice, visible=bool(self.draft.notice))

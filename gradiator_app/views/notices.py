@@ -119,7 +119,7 @@ class Notices(pn.viewable.Viewer):
             self.workbench.inspect(
                 f"Summary at batch {summary['batches']}",
                 lengths | {"Time training": f"{summary['seconds']:.2f} s"} | _scores(summary),
-                "Training scores are means over the last epoch. Validation scores are those of the final weights.",
+                "Training scores are means over the last epoch. The others are those of the final weights.",
             )
 
 
@@ -132,9 +132,10 @@ def _scores(summary: Mapping[str, float]) -> dict[str, str]:
     scores = {}
     for key, value in summary.items():
         if key not in LENGTHS:
-            name = key.removeprefix("validation ")
+            split = next((each for each in ("validation", "test") if key.startswith(f"{each} ")), "training")
+            name = key.removeprefix(f"{split} ")
             title = series.meaning(name).title.lower() if name in series.MEANINGS else name
-            scores[f"{'Training' if name == key else 'Validation'} {title}"] = written(name, value)
+            scores[f"{split.capitalize()} {title}"] = written(name, value)
     return scores
 
 

@@ -78,6 +78,13 @@ def test_bad_input_is_explained(arguments, words):
     assert words in result.stderr
 
 
+def test_a_table_trains_with_its_report_and_a_last_test(tmp_path):
+    (path := tmp_path / "a.csv").write_text("kind;x;z\n" + "".join(f"{'ab'[n > 9]};{n},5;?\n" for n in range(20)))
+    result = gradiator("train", "mnist-cnn", "--data", path, "--target", "kind", "--without", "z", "--test", "0.2")
+    assert result.exit_code == 0
+    assert "Left out 'z', as asked." in result.stdout and "On the 4 test samples: loss" in result.stdout
+
+
 def test_an_impossible_stack_is_explained(tmp_path):
     (path := tmp_path / "mine.toml").write_text('[[layers]]\nkind = "dense"')
     result = gradiator("train", path)

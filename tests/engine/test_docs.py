@@ -34,7 +34,7 @@ def test_a_guide_runs(name, last_run, tmp_path, monkeypatch):
     assert run_examples(name)[last_run].batch > 100
 
 
-@pytest.mark.parametrize(("name", "batch"), [("formats.md", 10), ("sweeps.md", 40)])
+@pytest.mark.parametrize(("name", "batch"), [("formats.md", 10), ("sweeps.md", 40), ("data.md", 200)])
 def test_a_page_on_taking_runs_elsewhere_runs(name, batch, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_examples(name)["run"].batch == batch

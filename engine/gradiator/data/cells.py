@@ -39,6 +39,7 @@ class Written(NamedTuple):
     digits: Any
     units: Any  # such as "%" or "kg"
     fits: dict[str, Array]  # by decimal mark: whether it is a number under that mark
+    is_plain: bool  # whether all are written as a program would write them
 
 
 class Cells:
@@ -121,16 +122,18 @@ class Cells:
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        digits, units, fits = self._written
+        digits, units, fits, is_plain = self._written
         self._refuse(~self.is_number, f"is not a number. Correct or empty the cell{advice}.")
         self._refuse(~fits[mark], f"is not written with a decimal {MARKS[mark]}, as the others are. Correct the cell.")
         allowed = pa.array([unit] if unit == "%" else [unit, ""])  # beside 5%, 0.5 could be a half or a two-hundredth
         self._refuse(
             ~_numpy(pc.is_in(units, allowed)), f"differs in its unit from the others. Correct the cell{advice}."
         )
-        for apart in (" ", "'", "+", "," if mark == "." else "."):
-            digits = pc.replace_substring(digits, apart, "")
-        values = _numpy(pc.if_else(self._is_gap, "nan", pc.replace_substring(digits, ",", ".")).cast(pa.float64()))
+        if not is_plain or mark == ",":
+            for apart in (" ", "'", "+", "," if mark == "." else "."):
+                digits = pc.replace_substring(digits, apart, "")
+            digits = pc.replace_substring(digits, ",", ".")
+        values = _numpy(pc.if_else(self._is_gap, "nan", digits).cast(pa.float64()))
         self._refuse(np.abs(values) > LARGEST, f"is too large: the limit is {LARGEST:g}. Correct or empty the cell.")
         return np.asarray(values[self.codes])
 
@@ -145,11 +148,12 @@ class Cells:
             cells = digits.filter(others)
             for typeset, typed in (("−", "-"), ("’", "'"), ("\xa0", " "), ("\u202f", " "), ("\u2009", " ")):
                 cells = pc.replace_substring(cells, typeset, typed)
+            cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")  # as accountants write a loss
             sign, before, middle, after = (part.fill_null("") for part in pc.extract_regex(cells, _PARTS).flatten())
             digits = pc.replace_with_mask(digits, others, pc.binary_join_element_wise(sign, middle, ""))
             units = pc.replace_with_mask(units, others, pc.binary_join_element_wise(before, after, ""))
             fit = _matches(digits, _written_with("."))
-        return Written(digits, units, {".": fit, ",": _matches(digits, _written_with(","))})
+        return Written(digits, units, {".": fit, ",": _matches(digits, _written_with(","))}, not others.any())
 
     def _mostly(self, chosen: Array) -> bool:
         """Whether these different cells are half of the filled ones, counted by row or by kind."""

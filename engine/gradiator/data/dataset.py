@@ -27,7 +27,7 @@ class Dataset:
     """Inputs and labels with one row for each sample.
 
     `validation` is the share of rows to hold back (the same share of each class), 0 for none, or an
-    (inputs, labels) pair. `test` holds back more rows in the same way, which only `run.evaluate("test")` looks at.
+    (inputs, labels) pair. `test` holds back more rows in the same way, for `run.evaluate("test")` and a run's summary.
     Images of type uint8 stay bytes in memory, and reach the model divided by 255.
     """
 

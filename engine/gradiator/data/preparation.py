@@ -31,6 +31,7 @@ _NAMES_A_ROW = re.compile(r"(?i:(.*[ _])?id|index|row|rowid|unnamed: 0|__index_l
 class TableOptions:
     target: str = ""  # a column of USUAL_TARGETS or the last, if none is named
     inputs: Sequence[str] = ()  # every column that can be of use, if none are named
+    without: Sequence[str] = ()  # columns to leave out
     categories: Sequence[str] = ()  # columns that are categories, whatever they look like
     task: str = AUTO
     decimal: str = AUTO
@@ -42,8 +43,8 @@ class TableOptions:
         for name, value, choices in (("task", self.task, TASKS), ("decimal", self.decimal, DECIMALS)):
             if value not in choices:
                 raise DataError(f"{name} must be one of {', '.join(choices)}, not {quoted(value)}.")
-        if isinstance(self.inputs, str) or isinstance(self.categories, str):
-            raise DataError("inputs and categories must be lists of column names.")
+        if any(isinstance(each, str) for each in (self.inputs, self.without, self.categories)):
+            raise DataError("inputs, without and categories must be lists of column names.")
 
 
 def usual_target(table: Table) -> str:
@@ -131,8 +132,11 @@ class Preparation:
         chosen = dict.fromkeys(map(self._table.find, self._options.inputs))
         if self.target.column in chosen:
             raise DataError(f"{quoted(self.target.column)} is the target, so it cannot be an input too.")
-        blocks, width = [], 0
+        blocks, width, unwanted = [], 0, {*map(self._table.find, self._options.without)}
         for name in chosen or [name for name in self._table.columns if name != self.target.column]:
+            if name in unwanted:
+                self.notes.append(f"Left out {quoted(name)}, as asked.")
+                continue
             cells = Cells(self._table, name, self._rows)
             if reason := self._why_not(cells, is_chosen=name in chosen or name in self._categories):
                 self.notes.append(f"Left out {quoted(name)}: {reason}.")

@@ -195,14 +195,18 @@ def _from_rows(name: str, unit: str, every_row: Iterable[Row], notes: list[str],
     least = _width(header)
     if titles:
         notes.append(f"Passed over {places(unit, titles)}, above the column names.")
-    if at + 1 < len(first) and any(_numbers_in(header)) and _numbers_in(header) == _numbers_in(first[at + 1][1]):
-        if titles:
-            raise DataError(
-                f"{name}, {unit} {line} has {least} cells, but no {unit} above it has as many names. Name every column."
-            )
+    is_data = at + 1 < len(first) and any(_numbers_in(header)) and _numbers_in(header) == _numbers_in(first[at + 1][1])
+    if is_data and _counts_up(header) and not _counts_up(first[at + 1][1]):
+        is_data = False
+        notes.append(f"The numbers in {unit} {line} count up, so they are taken as column names.")
+    if titles and (is_data or 2 < _width(first[at - 1][1]) == least - 1):
+        raise DataError(
+            f"{name}, {unit} {line} has {least} cells, but no {unit} above it has as many names. Name every column."
+        )
+    if is_data:
         notes.append(f"The first {unit} holds numbers, not names, so it is a row and the columns are numbered.")
-        header, at = [""] * len(header), -1
-    columns, lines = _gathered(name, unit, least, len(header), itertools.chain(first[at + 1 :], rows))
+    header = [""] * len(header) if is_data else header[:least]
+    columns, lines = _gathered(name, unit, least, len(header), itertools.chain(first[at + (not is_data) :], rows))
     if blank := [each for each in blank if line < each < lines[-1]]:
         notes.append(f"Passed over blank {places(unit, blank)}.")
     named = zip(_names(header, notes), header, columns, strict=True)
@@ -231,6 +235,14 @@ def _width(cells: Sequence[str]) -> int:
 
 def _numbers_in(cells: Sequence[str]) -> list[bool]:
     return [bool(_LIKE_A_NUMBER.fullmatch(cell.strip())) for cell in cells[: _width(cells)]]
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    """Whether its numbers go 0, 1, 2, as pandas names columns, or are years in a row."""
+    numbers = [cell.strip() for cell, is_number in zip(cells, _numbers_in(cells), strict=False) if is_number]
+    if len(numbers) < 2 or not re.fullmatch(r"0|(19|20)\d\d", numbers[0]):
+        return False
+    return numbers == [str(int(numbers[0]) + step) for step in range(len(numbers))]
 
 
 def _is_filled(cells: pa.ChunkedArray) -> bool:

@@ -311,7 +311,7 @@ class Experiment(Spec):
         """Take back from a loaded run what settings do not hold: its own data and its base."""
         if isinstance(self.data, TextSpec) and isinstance(run.data, TextDataset):
             self.data.hold(run.data.corpus, self.data.source)
-        if isinstance(self.data, FileSpec):
+        if isinstance(self.data, FileSpec) and self.data.source == OWN_DATA:
             self.data.hold_prepared(run.data)
         if self.task.first(self):
             model = copy.deepcopy(run.model)

@@ -18,7 +18,8 @@ from gradiator.training.spec import ExperimentError, Text, shown
 from gradiator.training.training_specs import DataSpec
 
 OWN_DATA = "own data"
-FOR_TABLES = ("target", "inputs", "categories", "task", "decimal")
+COLUMN_LISTS = ("inputs", "without", "categories")
+FOR_TABLES = ("target", *COLUMN_LISTS, "task", "decimal")
 
 
 class FileSpec(DataSpec):
@@ -37,6 +38,7 @@ class FileSpec(DataSpec):
     )
     target = Text("", longest=LONGEST_NAME, label="Target", doc="The column to predict.")
     inputs: param.Parameter[tuple[Any, ...]] = param.Parameter((), doc="The columns to learn from; if none, all.")
+    without: param.Parameter[tuple[Any, ...]] = param.Parameter((), doc="Columns to leave out.")
     categories: param.Parameter[tuple[Any, ...]] = param.Parameter((), doc="Columns whose numbers are categories.")
     task: param.Selector[str] = param.Selector(
         default=AUTO, objects=list(TASKS), label="Task", doc="Whether the target is a class or a quantity."
@@ -60,6 +62,10 @@ class FileSpec(DataSpec):
     def hold_prepared(self, data: Dataset) -> None:
         """The data of a run file, which was prepared with the present settings and cannot be with others."""
         self._held, self._made = None, [(self._options(isinstance(data, TableDataset)), data)]
+
+    @property
+    def is_held(self) -> bool:
+        return self._held is not None or bool(self._made)
 
     def clone(self) -> Self:
         copy = super().clone()
@@ -92,7 +98,7 @@ class FileSpec(DataSpec):
         return {name: getattr(self, name) for name in ("validation", "test", *FOR_TABLES * is_table)}
 
     def _read(self, name: str, value: Any, where: str) -> None:
-        if name not in ("inputs", "categories"):
+        if name not in COLUMN_LISTS:
             return super()._read(name, value, where)
         is_list = isinstance(value, list | tuple) and len(value) <= limits.MOST_COLUMNS
         if not is_list or not all(isinstance(each, str) for each in value):

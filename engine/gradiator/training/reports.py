@@ -27,8 +27,9 @@ def summary(run: Run) -> dict[str, float]:
         numbers |= {
             name: float(run.history[name][last_epoch].mean(dtype=float)) for name in run.validation if name != "batch"
         }
-    if run.data.size("validation"):
-        numbers |= {f"validation {name}": score for name, score in run.evaluate().items()}
+    for split in ("validation", "test"):
+        if run.data.size(split):
+            numbers |= {f"{split} {name}": score for name, score in run.evaluate(split).items()}
     return {name: number for name, number in numbers.items() if math.isfinite(number)}
 
 

@@ -110,6 +110,8 @@ def test_a_file_gives_the_clean_result_however_it_was_saved(name):
         (written() + "Total,12,,a\n", "line 32 looks like a row of totals"),
         (written().replace(",kind", "", 1), "line 2 has 4 cells, but no line above"),
         ("x;y\n1,234;a\n2,500;b\n", "line 2: '1,234' in column 'x' could have a decimal mark or a thousands"),
+        (written().replace("\n", ",\n") + "1,2,5,Bern,a,\n", "line 32 has 6 cells"),
+        ("a,b,c\n" + "t,u,v,w\n" * 3, "line 2 has 4 cells, but no line above"),
         ("x,y\n", "at least one line of cells"),
         ("x\n1\n2\n", "has one column"),
         ("x,y\n1,a\n2,a\n", "fewer than two different values"),
@@ -170,6 +172,11 @@ def test_the_task_follows_the_target_unless_it_is_given():
     assert chosen.feature_names == ("grade = 1", "grade = 10", "grade = 2")
     with pytest.raises(DataError, match=r"has no column 'cost'\. Its columns are 'size', 'price'"):
         load(written(), target="cost")
+
+
+def test_years_can_name_columns_and_brackets_mean_minus():
+    data = load("land,2019,2020\nx,(3),1.5\ny,1,2.5\n", validation=0)
+    assert (data.target.column, data.features[1].column, data.features[1].mean) == ("2020", "2019", -1)
 
 
 def test_a_table_without_names_keeps_its_first_row():
