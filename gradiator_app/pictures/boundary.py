@@ -182,7 +182,10 @@ class _Key:
 
     def draw(self, keys: list[tuple[str, str, str]]) -> None:
         texts, markers, colours = map(list, zip(*keys, strict=True))
-        self._source.data = {"x": [1e30] * len(keys), "marker": markers, "colour": colours}
+        # Always as many rows: the browser may paint the old entries once more, and fails on one that has no row.
+        spare = MOST_KEYS - len(keys)
+        markers, colours = markers + markers[:1] * spare, colours + colours[:1] * spare
+        self._source.data = {"x": [1e30] * MOST_KEYS, "marker": markers, "colour": colours}
         items = [
             LegendItem(label={"value": text[:16]}, renderers=[self._marks], index=place)
             for place, text in enumerate(texts)
