@@ -69,8 +69,13 @@ class Workbench(param.Parameterized):
         self.refresh()
         self.param.watch(self._apply_speed, "speed")
         self.param.watch(lambda _: self.param.update(**self._colours()), "dark")
-        if awaited := self.desk.current.awaited:
-            self.start(awaited)
+        stand_in = self.desk.current
+        if isinstance(stand_in.awaited, Experiment):
+            self.start(stand_in.awaited)
+        elif stand_in.awaited:
+            self.switch(stand_in.awaited.ready)
+            self.preparing = stand_in.awaited.name
+            self._orders.append(lambda _: self.desk.delete(stand_in))
 
     def start(self, experiment: Experiment, base: Run | None = None) -> None:
         """Begin a new run from a copy of the experiment. If that fails, the page says why and the old run stays.

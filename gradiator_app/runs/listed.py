@@ -43,7 +43,7 @@ class ListedRun:
     author: str = ""
     notes: str = ""
     opened_as: str = ""  # the name of the uploaded file
-    awaited: Experiment | None = None  # what this run stands in for, until a tab has started that
+    awaited: Experiment | ListedRun | None = None  # what this run stands in for, until a tab has started that
     key: str = field(default_factory=lambda: secrets.token_hex(6))  # what the browser calls it
 
     @classmethod
@@ -54,10 +54,12 @@ class ListedRun:
     @classmethod
     def opening(cls, experiment: Experiment) -> ListedRun:
         """For a page that is loading, which must not wait for a download, a tokenizer or a base."""
-        if is_quick(experiment):
-            return cls.started(experiment)
+        return cls.started(experiment) if is_quick(experiment) else cls.standing_in_for(experiment)
+
+    @classmethod
+    def standing_in_for(cls, awaited: Experiment | ListedRun) -> ListedRun:
         listed = cls.started(Experiment.load())
-        listed.awaited = experiment
+        listed.awaited = awaited
         return listed
 
     @classmethod
@@ -86,6 +88,8 @@ class ListedRun:
         """The run itself. This is slow the first time, and raises FileError if it needs its author's own code."""
         if isinstance(self.source, SavedRun):
             run = self.source.resume()
+            if run.experiment and self.source.is_text:
+                run.experiment.dataset()  # which is cached, so that the sidebar need not tokenise it
             run.autosave_path = self.autosave_path
             self.source = run
         return self.source

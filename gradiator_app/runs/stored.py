@@ -62,13 +62,15 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
             try:
                 files[path] = files.get(path) or open_runs(path)
                 runs.append(_listed(entry, path, files[path], not entry["uploaded"] and path not in in_use))
-                current = runs[-1].ready() if number == index["current"] else current
+                if number == index["current"]:
+                    is_slow = files[path].runs[runs[-1].place].is_text
+                    current = ListedRun.standing_in_for(runs[-1]) if is_slow else runs[-1].ready()
             except FileError as error:
                 problems.append(f"{entry['name']}: {error}")
         desk = Desk(current or _started(index["experiment"], problems), secret)
         desk.runs, desk.keeps_training = tuple(runs), bool(index["keeps training"])
         desk.progress = dict(index.get("progress", {}))
-        if current is None:
+        if desk.current not in runs:
             desk.add(desk.current)
         for path in set(folder.glob(f"*{SUFFIX}")) - {folder / entry["file"] for entry in index["runs"]}:
             path.unlink()  # an upload whose runs have all trained on, into files of their own

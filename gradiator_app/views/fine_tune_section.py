@@ -83,7 +83,10 @@ class FineTuneSection(Section):
             fields += [field_of(self._lora, name, name)._replace(label=f"LoRA {name}") for name in ("rank", "alpha")]
         elif self._method == "part":
             hint = "Keep the weights of {} as they are."
-            fields += [Field(FROZEN + name, name, hint.format(name), name in self._frozen) for name in groups_of(run)]
+            fields += [
+                Field(FROZEN + name, f"Freeze {name}", hint.format(name), name in self._frozen)
+                for name in groups_of(run)
+            ]
         self.form.draw([each._replace(error=self._refusals.get(each.key, "")) for each in fields])
         for button in self.adapters:
             button.visible = isinstance(run.model, nn.LoRA)

@@ -8,6 +8,7 @@ from gradiator import Experiment, nn
 from gradiator.data import corpus
 from gradiator.data.dataset import DataError
 from gradiator_app import links, page, session
+from gradiator_app.runs.registry import RELEASE_AFTER_SECONDS, Registry
 from gradiator_app.views.curves import Curves
 from gradiator_app.views.profile import device_badge
 from gradiator_app.views.sidebar import Sidebar
@@ -122,6 +123,18 @@ def test_a_link_to_a_second_stage_trains_the_first_in_view_and_goes_on():
     assert np.array_equal(*(each.model.state_dict()["encoder.1.weight"] for each in (first, second)))
     assert "Step 1 of 2" in said
     assert not stage.layout.visible
+
+
+def test_a_text_run_comes_back_from_the_disk_after_the_page_is_up():
+    old, registry = bench(small_gpt(), batches=3), Registry()
+    registry.keep(old.desk)
+    registry.look_after(time.monotonic() + RELEASE_AFTER_SECONDS + 1)
+    desk, problems = registry.find(old.desk.secret)
+    workbench = Workbench(desk)
+    assert (problems, workbench.preparing) == ([], old.status.run.name)
+    assert np.array_equal(settle(workbench).status.history["loss"], old.status.history["loss"])
+    assert len(desk.runs) == 1
+    registry.close()
 
 
 def test_a_text_that_cannot_be_fetched_is_refused_after_the_click_returns(monkeypatch):

@@ -70,6 +70,7 @@ class SavedRun:
         self.validation = _table(archive.arrays(entry["validation"]), ["batch", *entry["terms"]])
         self._health = archive.arrays(entry["health"]) if "health" in entry else {}
         self.tip = self.history.rows
+        self.is_text = "tokenizer" in entry["data"]
         self.edits = tuple(Mark(int(edit["batch"]), str(edit["description"])) for edit in entry["edits"])
         self._described = {str(key): str(value) for key, value in entry["described"].items()}
         stored = [
