@@ -46,9 +46,10 @@ export function render({ model }) {
       element("div", { className: "items" }, ...rows),
       field("input", "author", "Your name (optional)"),
       field("textarea", "notes", "Notes (optional)"),
+      element("footer", {}, download),
       element("h3", {}, "Or export the current run"),
       element("div", { className: "items" }, ...formats),
-    ], [download], () => send("save", { keys: chosen(), ...written }))
+    ], [], () => send("save", { keys: chosen(), ...written }))
   }
 
   function chooseRecent({ runs }) {

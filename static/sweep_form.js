@@ -25,7 +25,7 @@ export function render({ model }) {
   })
   const fields = element("fieldset", {}, ...axes.flatMap(({ menu, values }) => [menu, values]),
     element("label", {}, "Seeds", seeds), element("label", {}, "Batches", batches))
-  const form = element("form", { className: "sweep-form small" }, fields, news, start, cancel, bar)
+  const form = element("form", { className: "asking small" }, fields, news, start, cancel, bar)
   form.onsubmit = (event) => (event.preventDefault(), model.send_msg({ do: "start", form: asked() }))
 
   function offer() {

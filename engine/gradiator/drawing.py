@@ -35,7 +35,8 @@ def _graph(root: Val) -> str:
     is_cut = any(source not in places for node in places for source in node.inputs)
     return (
         f'<div style="overflow: auto"><svg width="{width}" height="{height}" style="max-width: none" role="img" '
-        'aria-label="The graph of this Val" fill="currentColor" font-size="12" text-anchor="middle">'
+        'aria-label="The graph of this Val" fill="currentColor" font-size="12" text-anchor="middle" '
+        'font-family="sans-serif">'
         f"{''.join(arrows + boxes)}</svg></div>"
     ) + f"<p>Only the {MOST_NODES} nodes nearest to the result are drawn.</p>" * is_cut
 

@@ -35,7 +35,7 @@ class SweepCurves:
         self._lines = models.ColumnDataSource({name: [] for name in columns})
         self.plot: Any = theme.figure(workbench, x_range=(0, 1), y_range=(0, 1), min_border_right=16)
         self.plot.xaxis.update(axis_label="Batch", formatter=models.NumeralTickFormatter(format="0,0"))
-        self.plot.xaxis.ticker.update(min_interval=1, desired_num_ticks=4)
+        self.plot.xaxis.ticker = models.BasicTicker(min_interval=1, desired_num_ticks=4)
         self.plot.xgrid.grid_line_color = None
         self.plot.patches(
             "edge_batch", "edge", source=self._lines, fill_color="colour", fill_alpha=0.18, line_color=None

@@ -78,7 +78,7 @@ class DeskSweep:
         return not self.started.done() or (self.sweep is not None and self.sweep.is_running)
 
     def cancel(self) -> None:
-        self.started.add_done_callback(lambda _: self.sweep and self.sweep.cancel())
+        self.started.add_done_callback(lambda _: self.sweep.cancel() if self.sweep else None)
 
     def _grid(self) -> dict[str, list[Any]]:
         grid = {}

@@ -18,6 +18,7 @@ from gradiator_app import series, theme
 from gradiator_app.pictures.sweep_curves import Line, SweepCurves, thinned
 from gradiator_app.runs import sweeping
 from gradiator_app.runs.colours import RUN_COLOURS
+from gradiator_app.runs.comparison import TIME
 from gradiator_app.runs.listed import ListedRun
 from gradiator_app.runs.models import download
 from gradiator_app.views.base import LiveView
@@ -84,7 +85,7 @@ class Question:
         if (results := self.results) is None:
             return None
         terms = _terms(results)
-        term = self.term if self.term in terms else next(iter(terms), "loss")
+        term = self.term if self.term in terms else terms[0]
         is_known = self.sort_by in (*results.settings, *results.scores)
         rows = results.table(self.sort_by, self.descending) if is_known else results.table()
         # Beyond the colours that can be told apart, the top of the table is drawn.
@@ -113,7 +114,7 @@ class SweepView(LiveView):
         self._menu = Menu(lambda term: setattr(self, "term", term), label="Score", look="quiet heading")
         key = Text(text="mean ± deviation", look="muted small", hint="Over the seeds that reached each batch.")
         chart = pn.Column(
-            pn.Row(self._menu, key),
+            pn.Row(self._menu, key, styles={"gap": "8px"}),
             pn.pane.Bokeh(self.curves.plot, sizing_mode="stretch_both", margin=0),
             sizing_mode="stretch_both",
             styles=theme.SHRINK | {"flex": "2 1 0"},
@@ -191,18 +192,18 @@ def _terms(results: Results) -> list[str]:
     """What has a curve, with validation first."""
     validated = [name for member in results.members for name in member.validation if name != "batch"]
     names = list(dict.fromkeys(validated or [name for member in results.members for name in member.history]))
-    return [VALIDATION + name for name in names if validated] + names
+    return [VALIDATION + name for name in names if validated] + (names or ["loss"])
 
 
 def _title(score: str) -> str:
     term = score.removeprefix(VALIDATION)
     title = series.meaning(term).title.lower()
-    return "Seconds" if term == "seconds" else f"{'Training' if term == score else 'Validation'} {title}"
+    return f"{'Training' if term == score else 'Validation'} {title}"
 
 
 def _table(findings: Findings, own: sweeping.DeskSweep) -> dict[str, Any]:
     results = findings.results
-    scores = sorted(results.scores, key=lambda name: not name.startswith(VALIDATION))
+    scores = sorted((name for name in results.scores if name != TIME), key=lambda name: not name.startswith(VALIDATION))
     places = {member: place for place, member in enumerate(results.members)}
     return {
         "title": own.title,
