@@ -8,7 +8,7 @@ from gradiator_app import theme
 from gradiator_app.lessons.classroom import Classroom
 from gradiator_app.lessons.lesson import CONTROLS, VIEWS
 from gradiator_app.views.controls import Controls
-from gradiator_app.views.curves import Curves
+from gradiator_app.views.curves import LEGEND_PLACE, Curves
 from gradiator_app.views.inside_batch import InsideBatchView
 from gradiator_app.views.inspector import Inspector
 from gradiator_app.views.lesson_panel import LessonPanel
@@ -21,6 +21,7 @@ SIDE_PLACE = {"flex": "0 0 max(310px, 20vw)", "overflow": "hidden auto"}
 LESSON_PLACE = {"flex": "0 0 max(330px, 22vw)"}
 CURVES_PLACE = {"flex": "0 0 max(28vh, 180px)", "margin-bottom": "8px"}
 TIMELINE_PLACE = CURVES_PLACE | {"flex": "0 0 2.2rem"}
+LARGE_BORDERS = {"min_border_top": 16, "min_border_right": 32}  # or the outermost labels of large type are cut
 NOT_PRESENTED = ("+Epoch", "Stop")  # in large type, the row has no room for them
 
 
@@ -28,6 +29,7 @@ class Body:
     def __init__(self, classroom: Classroom, controls: Controls, tabs: Tabs, settings: Sidebar) -> None:
         self.classroom, self.workbench, self.controls, self.tabs = classroom, classroom.workbench, controls, tabs
         self.curves = Curves(self.workbench)
+        self._borders = {name: getattr(self.curves.charts[0].plot, name) for name in LARGE_BORDERS}
         self._back = Button(
             lambda: classroom.param.update(shows_settings=False),
             label="Back to the lesson",
@@ -69,6 +71,8 @@ class Body:
         self._lower.visible = workbench.shows(self.tabs)
         for chart in self.curves.charts:
             chart.layout.visible = workbench.filled is chart or (workbench.filled is None and not is_folded)
+            chart.plot.update(**LARGE_BORDERS if presenting else self._borders)
+        self.curves.legend.styles = LEGEND_PLACE | ({"display": "none"} if is_folded and not workbench.filled else {})
         # The timeline stays, whatever fills the window, except that a presented walk gets all the room.
         self.curves.layout.visible = not (presenting and is_walking and self._lower.visible)
         place = TIMELINE_PLACE if self._lower.visible else {"flex": "1 1 0", "margin-bottom": "0"}

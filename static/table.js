@@ -1,7 +1,10 @@
+const LONG_NAME = 32 // letters; a longer one, such as a question, stands above its value
+
 export function render({ model }) {
   const list = document.createElement("dl")
-  const cell = (tag, textContent) => Object.assign(document.createElement(tag), { textContent })
-  const draw = () => list.replaceChildren(...model.rows.flatMap(([name, value]) => [cell("dt", name), cell("dd", value)]))
+  const cell = (tag, textContent, className) => Object.assign(document.createElement(tag), { textContent, className })
+  const row = ([name, value]) => [cell("dt", name, name.length > LONG_NAME ? "long" : ""), cell("dd", value, "")]
+  const draw = () => list.replaceChildren(...model.rows.flatMap(row))
   model.on("rows", draw)
   draw()
   return list

@@ -72,7 +72,7 @@ class Classroom(param.Parameterized):
 
     def begin(self, lesson: Lesson) -> None:
         self._keep(**opening(lesson))
-        self.busy_with = None
+        self.busy_with, self.workbench.offer = None, None
         self.desk.show(self.desk.runs, False)
         self.workbench.switch(lambda: first_run(lesson))
         self.param.update(lesson=lesson, shows_settings=False, scene=None, changed=True)

@@ -17,7 +17,7 @@ from gradiator.training.training_specs import MOST_BATCHES
 from gradiator_app.lessons import SHIPPED
 
 INSIDE = "Inside a batch"
-VIEWS = ("Network", INSIDE, "Gradients", "Predictions", "Compare", "Text", "Latents", "Teacher")
+VIEWS = ("Network", INSIDE, "Gradients", "Predictions", "Compare", "Sweep", "Text", "Latents", "Teacher")
 CONTROLS = ("Reset", "Back", "Play", "Step", "+Epoch", "Stop", "Speed", "Settings", "Curves")
 CONDITIONS = ("watch", "above", "below", "at", "rises", "layer")
 MOST_STAGES = 40

@@ -56,7 +56,7 @@ def test_a_faulty_file_names_the_field(text, fault):
 
 
 def test_a_lesson_can_name_every_tab():
-    assert set(VIEWS) == {view.title for view in page.TABS}
+    assert set(VIEWS) == {view.title for view in page.TABS}, "Add the tab's title to VIEWS, and to docs/teaching.md."
 
 
 def test_fixed_weights_survive_reset_saving_and_a_new_start(tmp_path):
