@@ -173,7 +173,8 @@ class _Key:
     """A legend below the plot, whose entries stand for no particular point."""
 
     def __init__(self, workbench: Workbench, plot: Any) -> None:
-        self._source = _source("", "x", "marker", "colour")
+        # It always has MOST_KEYS rows: the browser may paint new entries against old rows, or old against new.
+        self._source = models.ColumnDataSource(self._rows(["square"], [class_colour(0)]))
         self._marks = plot.scatter("x", "x", source=self._source, marker="marker", color="colour", size=9)
         self._legend = Legend(location="center", margin=0, spacing=4, label_standoff=1)
         self._legend.update(padding=0, border_line_color=None, background_fill_color=None, label_text_font=FONT)
@@ -182,16 +183,22 @@ class _Key:
 
     def draw(self, keys: list[tuple[str, str, str]]) -> None:
         texts, markers, colours = map(list, zip(*keys, strict=True))
-        # Always as many rows: the browser may paint the old entries once more, and fails on one that has no row.
-        spare = MOST_KEYS - len(keys)
-        markers, colours = markers + markers[:1] * spare, colours + colours[:1] * spare
-        self._source.data = {"x": [1e30] * MOST_KEYS, "marker": markers, "colour": colours}
+        self._source.data = self._rows(markers, colours)
         items = [
             LegendItem(label={"value": text[:16]}, renderers=[self._marks], index=place)
             for place, text in enumerate(texts)
         ]
         fitting = KEY_LETTERS // (max(len(text[:16]) for text in texts) + 4)
         self._legend.update(items=items, ncols=min(len(items), fitting), orientation="horizontal")
+
+    @staticmethod
+    def _rows(markers: list[str], colours: list[str]) -> dict[str, Any]:
+        spare = MOST_KEYS - len(markers)
+        return {
+            "x": [1e30] * MOST_KEYS,
+            "marker": markers + markers[:1] * spare,
+            "colour": colours + colours[:1] * spare,
+        }
 
 
 def _source(name: str, *columns: str) -> models.ColumnDataSource:
