@@ -1,21 +1,15 @@
 """Frames a second while training at "max", with a long made-up past behind the run and other runs on the charts.
 
-python benchmarks/long_run.py [--repeats 3]
+python -m benchmarks.long_run [--repeats 3]
 """
 
 import argparse
-import os
-import re
-import shutil
 import statistics
-import subprocess
-import sys
-import tempfile
 from dataclasses import replace
 
 import numpy as np
-from page import FRAMES_A_SECOND, button, seconds_until_ready
-from playwright.sync_api import sync_playwright
+
+from benchmarks.page import FRAMES_A_SECOND, button, seconds_until_ready, served
 
 CASES = [(1000, 0), (1_000_000, 0), (1_000_000, 24)]  # the batches of each run, and how many other runs there are
 
@@ -47,24 +41,13 @@ def serve(batches: int, others: int) -> None:
     server.serve(0, open_browser=False)
 
 
-def measure(browser, batches: int, others: int, repeats: int) -> list[float]:
-    command = [sys.executable, __file__, "--serve", str(batches), str(others)]
-    with (
-        tempfile.TemporaryDirectory() as home,
-        subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=os.environ | {"GRADIATOR_HOME": home}
-        ) as server,
-    ):
-        try:
-            page = browser.new_page(viewport={"width": 1366, "height": 768})
-            seconds_until_ready(page, re.search(r"http://\S+", server.stdout.readline())[0])
-            button(page, "Play").click()
-            page.wait_for_timeout(2000)
-            figures = [page.evaluate(FRAMES_A_SECOND, 2) for _ in range(repeats)]
-            page.close()
-            return figures
-        finally:
-            server.kill()
+def measure(batches: int, others: int, repeats: int) -> list[float]:
+    with served("-m", "benchmarks.long_run", "--serve", str(batches), str(others)) as (browser, url):
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        seconds_until_ready(page, url)
+        button(page, "Play").click()
+        page.wait_for_timeout(2000)
+        return [page.evaluate(FRAMES_A_SECOND, 2) for _ in range(repeats)]
 
 
 def main() -> None:
@@ -74,14 +57,10 @@ def main() -> None:
     options = parser.parse_args()
     if options.serve:
         return serve(*options.serve)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for batches, others in CASES:
-            figures = measure(browser, batches, others, options.repeats)
-            each = "  ".join(f"{figure:.1f}" for figure in figures)
-            print(
-                f"{batches:9,} batches, {others:2} other runs: median {statistics.median(figures):5.1f}   each: {each}"
-            )
+    for batches, others in CASES:
+        figures = measure(batches, others, options.repeats)
+        each = "  ".join(f"{figure:.1f}" for figure in figures)
+        print(f"{batches:9,} batches, {others:2} other runs: median {statistics.median(figures):5.1f}   each: {each}")
     return None
 
 

@@ -1,17 +1,21 @@
 """How quickly the dashboard opens, paints and pauses, measured in Chromium against a real `gradiator` server.
 
-python benchmarks/page.py [--experiment mnist-cnn] [--size 1366x768] [--repeats 5]
+python -m benchmarks.page [--experiment mnist-cnn] [--size 1366x768] [--repeats 5]
 """
 
 import argparse
+import contextlib
+import os
 import re
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 SECONDS = 2  # of training at each try
 SERVE = "from gradiator_app.server import serve; serve(0, open_browser=False)"
@@ -35,6 +39,20 @@ PAUSE_MILLISECONDS = """button => new Promise(done => {
 })"""
 
 
+@contextlib.contextmanager
+def served(*arguments: str) -> Iterator[tuple[Browser, str]]:
+    """Chromium, and the address of a server that Python starts with these arguments and an empty data folder."""
+    command = [sys.executable, *(arguments or ("-c", SERVE))]
+    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        environment = os.environ | {"GRADIATOR_HOME": home}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+            try:
+                url = re.search(r"http://\S+", server.stdout.readline())[0]
+                yield playwright.chromium.launch(executable_path=shutil.which("chromium")), url
+            finally:
+                server.kill()
+
+
 def button(page: Page, name: str):
     return page.get_by_role("button", name=name, exact=True)
 
@@ -47,10 +65,14 @@ def seconds_until_ready(page: Page, url: str) -> float:
     return time.perf_counter() - start
 
 
-def train_and_pause(page: Page, experiment: str) -> tuple[float, float, float]:
+def choose(page: Page, experiment: str) -> None:
     if (menu := page.get_by_role("combobox", name="Experiment")).input_value() != experiment:
         menu.select_option(experiment)
-        page.wait_for_timeout(1000)
+        page.wait_for_timeout(1500)
+
+
+def train_and_pause(page: Page, experiment: str) -> tuple[float, float, float]:
+    choose(page, experiment)
     page.get_by_role("slider", name="Speed").press("End")
     # Extend the run first, so that it cannot finish while it is being measured.
     button(page, "Stop").click()
@@ -72,17 +94,11 @@ def main() -> None:
     width, height = map(int, options.size.split("x"))
 
     tries = []
-    with subprocess.Popen([sys.executable, "-c", SERVE], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = re.search(r"http://\S+", server.stdout.readline())[0]
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-                for _ in range(options.repeats):
-                    page = browser.new_page(viewport={"width": width, "height": height})  # with an empty cache
-                    tries.append((seconds_until_ready(page, url), *train_and_pause(page, options.experiment)))
-                    page.close()
-        finally:
-            server.kill()
+    with served() as (browser, url):
+        for _ in range(options.repeats):
+            page = browser.new_page(viewport={"width": width, "height": height})  # with an empty cache
+            tries.append((seconds_until_ready(page, url), *train_and_pause(page, options.experiment)))
+            page.close()
 
     names = ("Page ready, s (target 3)", "Frames a second (target 10)", "Batches a second", "Pause, ms (target 150)")
     for name, figures in zip(names, zip(*tries, strict=True), strict=True):

@@ -13,7 +13,7 @@ import param
 from gradiator.training.spec import Spec
 from gradiator_app.widgets import Control, static
 
-FIELDS_SCRIPT = static("fields.js")
+FIELDS_SCRIPT = static("dom.js") + static("fields.js")
 
 
 class Field(NamedTuple):

@@ -1,7 +1,7 @@
 // An element with its properties and children. A child that is a string becomes text, never markup.
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties)
-  made.append(...children.filter(Boolean))
+  made.append(...children.filter((child) => child || child === 0))
   return made
 }
 

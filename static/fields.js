@@ -1,9 +1,4 @@
-// Shared by form.js and layers.js, which are appended to it.
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties)
-  made.append(...children)
-  return made
-}
+// Shared by the forms, whose scripts are appended to it and to dom.js.
 
 // Makes a parent's children match the items. Those that stay are updated in place, so they keep the focus.
 function reconcile(parent, items, create) {

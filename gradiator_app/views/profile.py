@@ -8,7 +8,10 @@ from gradiator_app.workbench import Workbench
 
 MEMORY = {"state": "Weights and optimizer", "data": "Data", "step": "Working memory"}
 SECONDS = 0.75
-NOTE = "Timed on a copy of the run, so a busy computer can blur the split. A dispatch is one kernel on a GPU, or one call to NumPy."
+NOTE = (
+    "Timed on a copy of the run, so a busy computer can blur the split. "
+    "A dispatch is one kernel on a GPU, or one call to NumPy."
+)
 
 
 def device_badge(workbench: Workbench) -> Button:

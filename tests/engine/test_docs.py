@@ -19,6 +19,11 @@ def test_the_python_reference_runs():
     assert run_examples("python.md")["trainer"].state == "finished"
 
 
+def test_the_readme_and_the_architecture_run():
+    assert run_examples("../README.md")["faster"].batch == 500
+    assert callable(run_examples("architecture.md")["largest_gradients"])
+
+
 def test_the_time_travel_page_runs():
     assert run_examples("time-travel.md")["faster"].batch == 90
 

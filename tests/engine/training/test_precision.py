@@ -35,7 +35,8 @@ def faint_run(device, **options):
 def test_tiny_gradients_underflow_and_scaling_saves_them(device):
     exact, plain = faint_run("numpy"), faint_run(device, precision="float16")
     scaled = faint_run(device, precision="float16", loss_scale=2**20)
-    assert plain.history["underflow"].min() > 0.9 and plain.evaluate("train")["loss"] > 2 * exact.evaluate("train")["loss"]
+    assert plain.history["underflow"].min() > 0.9
+    assert plain.evaluate("train")["loss"] > 2 * exact.evaluate("train")["loss"]
     assert scaled.history["underflow"].max() < 0.02 and not scaled.history["skipped"].any()
     np.testing.assert_allclose(scaled.history["loss"], exact.history["loss"], rtol=0.02)
 

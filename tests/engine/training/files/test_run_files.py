@@ -16,6 +16,7 @@ import gradiator as gr
 from gradiator import nn, optim
 from gradiator.nn import functional as F
 from gradiator.training.files import archive, parts
+from gradiator.training.step import score
 from tests.engine.training.runs import bits_so_far, small_data, small_run
 
 
@@ -248,3 +249,18 @@ def test_a_full_disk_leaves_the_run_and_the_previous_file_whole(saved, path, mon
     assert path.read_bytes() == before and [each.name for each in path.parent.iterdir()] == [path.name]
     saved.step()
     assert saved.batch == 16
+
+
+def test_a_file_of_format_1_opens_whole():
+    """The file must never be rewritten: it stands for what people have saved."""
+    handed_in = gr.open_runs(Path(__file__).with_name("format-1.gradiator"))
+    assert (handed_in.author, handed_in.notes) == ("The Gradiator authors", "Format 1")
+    assert [(each.batch, each.tip, len(each.edits)) for each in handed_in.runs] == [(8, 12, 1), (30, 30, 0), (5, 5, 0)]
+    edited, preset, text = (each.resume("numpy") for each in handed_in.runs)
+    assert (edited.settings.lr, edited.settings.silenced["2"][0], edited.tags) == (0.1, True, {"answer": "é"})
+    assert [str(each) for each in edited.breakpoints] == ["when loss is below 0.001"]
+    assert preset.experiment.data.source == "spiral" and len(text.generate("a", 4)) == 4
+    for run in (edited, preset, text):
+        for batch in range(run.tip):
+            run.seek(batch)
+            assert run.look(score)["loss"] == pytest.approx(run.history["loss"][batch], rel=1e-3)
