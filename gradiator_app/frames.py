@@ -17,8 +17,8 @@ from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Control, static
 from gradiator_app.workbench import Workbench
 
-TICK_MILLISECONDS = 25  # how soon the page can notice a pause
-FRAME_SECONDS = 0.065  # the least time between frames
+TICK_MILLISECONDS = 20  # how soon the page can notice a pause
+FRAME_SECONDS = 0.068  # the least time between frames
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
 
 
@@ -60,10 +60,10 @@ class FrameLoop:
     def tick(self) -> None:
         """Send a frame if one is due, and ask the visible views' questions for the next."""
         workbench, now = self.workbench, time.perf_counter()
-        if self.pulse.frame - self.pulse.painted >= MOST_UNPAINTED:
+        urgent = workbench.trainer.state != workbench.status.state  # such as Pause, which may have one frame more
+        if self.pulse.frame - self.pulse.painted >= MOST_UNPAINTED + (urgent and self.pulse.painted >= 0):
             return
         news = workbench.stale or any(slot.answered for slot in self.visible())
-        urgent = workbench.trainer.state != workbench.status.state
         if news and (urgent or now >= self._next_frame):
             self._next_frame = now + FRAME_SECONDS
             with pn.io.hold():

@@ -13,6 +13,7 @@ from concurrent.futures import Future
 
 from panel.io.server import Server, get_server
 
+from gradiator_app import process
 from gradiator_app.lessons.lesson import Lesson
 from gradiator_app.session import first_workbench, open_page
 
@@ -30,6 +31,7 @@ def serve(port: int | None = None, open_browser: bool = True, lesson: Lesson | N
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` saves the runs too
     with contextlib.suppress(KeyboardInterrupt):
         first_workbench().desk.rest()  # loads the data and opens the device while the browser starts
+        process.prepare()
         server.io_loop.start()
 
 

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import panel as pn
 import param
 from panel.custom import JSComponent
+from param.parameterized import no_instance_params
+
+Layout = TypeVar("Layout", pn.Row, pn.Column)
 
 
 def static(name: str) -> str:
@@ -26,7 +29,9 @@ class Control(JSComponent):
     _stylesheets: ClassVar[list[Any]] = [static("widgets.css")]
 
     def __init__(self, **params: Any) -> None:
+        no_instance_params(type(self))  # copying 30 Parameters for each control is a third of building the page
         super().__init__(**{"margin": 0, "align": "center"} | params)  # type: ignore[no-untyped-call]
+        self._design = None  # or every change of a text would look up the Material theme's files on the disk
 
     def receive(self, data: Any) -> None:
         """Act on what the browser sent."""
@@ -93,3 +98,17 @@ class Menu(Choice):
 
 class Slider(Choice):
     _esm = static("slider.js")
+
+
+def sent_once_shown(layout: Layout) -> Layout:
+    """Leave a hidden layout empty until it is first visible, since each control delays the page by about 10 ms."""
+    if layout.visible:
+        return layout
+    contents, layout.objects = list(layout.objects), []
+
+    def fill(*_: object) -> None:
+        layout.param.unwatch(watcher)
+        layout.objects = contents
+
+    watcher = layout.param.watch(fill, "visible")
+    return layout

@@ -7,7 +7,7 @@ import panel as pn
 from gradiator_app import theme
 from gradiator_app.draft import Draft
 from gradiator_app.views.section import WIDE
-from gradiator_app.widgets import Button, Text
+from gradiator_app.widgets import Button, Text, sent_once_shown
 
 
 class ApplyBar(pn.viewable.Viewer):
@@ -27,6 +27,7 @@ class ApplyBar(pn.viewable.Viewer):
         draft.workbench.param.watch(self._draw, "starting")
         draft.workbench.param.watch(self._name_the_batch, "status")
         self._draw()
+        sent_once_shown(self.layout)
 
     def __panel__(self) -> pn.Column:
         return self.layout

@@ -33,6 +33,7 @@ class FileButton(Button):
 
 class FineTuneSection(Section):
     title = "Fine-tune this run"
+    starts_folded = True
 
     def __init__(self, draft: Draft) -> None:
         self.form = Form(self.edit, **WIDE)

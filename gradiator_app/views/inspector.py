@@ -5,7 +5,7 @@ from __future__ import annotations
 import panel as pn
 
 from gradiator_app import theme
-from gradiator_app.widgets import Button, Table, Text
+from gradiator_app.widgets import Button, Table, Text, sent_once_shown
 from gradiator_app.workbench import Workbench
 
 
@@ -31,6 +31,7 @@ class Inspector(pn.viewable.Viewer):
             sizing_mode="stretch_both",
             styles=theme.CARD | {"flex": "0 0 max(250px, 17vw)", "padding": "6px 12px", "overflow": "hidden auto"},
         )
+        sent_once_shown(self.layout)
         workbench.param.watch(self._draw, "inspection")
 
     def __panel__(self) -> pn.Column:

@@ -22,7 +22,7 @@ from gradiator_app.pictures.pointing import enlarge_on_hover
 from gradiator_app.theme import SHRINK
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.sample_picker import Sample, SamplePicker
-from gradiator_app.widgets import Button, Text
+from gradiator_app.widgets import Button, Text, sent_once_shown
 from gradiator_app.workbench import Workbench
 
 MOST_LAYERS = 12  # drawn as neurons
@@ -78,7 +78,7 @@ class NetworkView(LiveView):
             Button(functools.partial(self._turn, way), label=label, hint=label, icon=icon, look="quiet bare")
             for way, label, icon in ((-1, "Earlier layers", "chevron_left"), (1, "Later layers", "chevron_right"))
         )
-        self._pager = pn.Row(self.earlier, self.window, self.later, visible=False, margin=(0, 8))
+        self._pager = sent_once_shown(pn.Row(self.earlier, self.window, self.later, visible=False, margin=(0, 8)))
         self._modes = self._switch(
             "as_neurons",
             (True, "Neurons", "Every neuron, and the edges between them."),
@@ -201,4 +201,4 @@ class NetworkView(LiveView):
         ]
         choose(getattr(self, setting))
         rule = {"padding-right": "6px", "border-right": "1px solid var(--mui-palette-divider)"}
-        return pn.Row(*buttons, margin=(0, 6, 0, 0), styles=rule)
+        return sent_once_shown(pn.Row(*buttons, margin=(0, 6, 0, 0), styles=rule, visible=False))

@@ -10,7 +10,7 @@ from gradiator.training.batches import batches_in
 from gradiator_app import marks, series, theme
 from gradiator_app.views.chart import written
 from gradiator_app.views.files import continue_recent
-from gradiator_app.widgets import Button, Menu, Text
+from gradiator_app.widgets import Button, Menu, Text, sent_once_shown
 from gradiator_app.workbench import Workbench
 
 MORE_EPOCHS = (1, 5, 10, 50, 100)
@@ -125,7 +125,7 @@ class Notices(pn.viewable.Viewer):
 
 def banner(colour: str, *parts: object) -> pn.Row:
     edge = {"border-left": f"5px solid var(--mui-palette-{colour}-main)", "padding": "2px 6px 2px 10px"}
-    return pn.Row(*parts, sizing_mode="stretch_width", styles=theme.CARD | edge)
+    return sent_once_shown(pn.Row(*parts, sizing_mode="stretch_width", styles=theme.CARD | edge, visible=False))
 
 
 def _scores(summary: Mapping[str, float]) -> dict[str, str]:

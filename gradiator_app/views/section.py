@@ -10,13 +10,14 @@ import panel as pn
 from gradiator_app import tuning
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Field
-from gradiator_app.widgets import Button, Text
+from gradiator_app.widgets import Button, Text, sent_once_shown
 
 WIDE = {"sizing_mode": "stretch_width", "align": "start"}
 
 
 class Section(pn.viewable.Viewer):
     title: ClassVar[str]
+    starts_folded: ClassVar[bool] = False
 
     def __init__(self, draft: Draft, *contents: Any) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -30,6 +31,10 @@ class Section(pn.viewable.Viewer):
         self.layout = pn.Column(head, self.body, sizing_mode="stretch_width", styles={"flex": "none"})
         draft.param.watch(lambda _: self.draw(), "changed")
         self.draw()
+        if self.starts_folded:
+            self._fold()
+        sent_once_shown(self.body)
+        sent_once_shown(self.layout)
 
     def __panel__(self) -> pn.Column:
         return self.layout

@@ -126,7 +126,7 @@ def open_dashboard(server_url, visit, monkeypatch, caplog):
         workbench = Workbench(start) if isinstance(start, Trainer) else usual()
         monkeypatch.setattr(session, "first_workbench", lambda: workbench)
         page = visit(server_url + ("?theme=dark" if dark else ""), size)
-        page.wait_for_function("document.documentElement.dataset.frame !== undefined")
+        page.wait_for_function("document.documentElement.dataset.frame > 0 && Bokeh.index.roots[0].is_idle")
         expect(page.locator("#loader")).to_be_hidden()
         return Tab(page, workbench)
 
