@@ -17,6 +17,7 @@ from gradiator.training.timeline import Timeline
 
 STRETCH_SECONDS = 0.01  # long enough to hide a read-back, short enough for Pause to feel instant
 LONGEST_STRETCH = 1024
+MEMORY = 0.7  # how much the earlier stretches count in judging the speed
 SNAPSHOT_SECONDS = 0.02  # between snapshots, at least
 SNAPSHOT_BYTES_A_SECOND = 40e6  # a small share of the speed at which memory is copied
 
@@ -34,6 +35,7 @@ class Player:
         self._spare: Machine | None = None
         self._on_track = False  # false while batches are under way, so that an interruption is harmless
         self._stretch = 1
+        self._recent = (0.0, 0.0)  # seconds, and batches
         self._seconds_since_snapshot = 0.0
 
     def machine(self) -> Machine:
@@ -78,10 +80,9 @@ class Player:
             self._machine.load(snapshot)
         machine, self._on_track = self._machine, True
         while (done := machine.position.batch) < batch:
-            started, self._on_track = self._clock(machine), False
+            self._on_track = False
             count = int(min(batch, done + self._stretch, self.timeline.next_edit(done))) - done
-            stretch = self._launch(machine, done + count, Extras(), count)()
-            self._pace(count, self._clock(machine) - started)
+            stretch, _ = self._launch(machine, done + count, Extras(), count)()
             self._keep(stretch)
             self._apply_edits(machine)
             self._on_track = True
@@ -111,18 +112,16 @@ class Player:
     ) -> Stretch | str | None:
         """Returns early with the stretch that was not finite, or with a breakpoint's reason."""
         machine = self.machine()
-        self._on_track, last_arrival = False, self._clock(machine)
-        waiting: Callable[[], Stretch] | None = self._launch(machine, until, extras, longest)
+        self._on_track = False
+        waiting: Callable[[], tuple[Stretch, float]] | None = self._launch(machine, until, extras, longest)
         while waiting:
             # The next stretch is launched before this one is awaited, so that the device never idles.
             more = machine.position.batch < until and time.perf_counter() < deadline
             following = self._launch(machine, until, extras, longest) if more else None
-            stretch = waiting()
+            stretch, seconds = waiting()
             if not stretch.is_finite:
                 return stretch
-            now = self._clock(machine)
-            seconds, last_arrival, waiting = now - last_arrival, now, following
-            self._pace(stretch.count, seconds)
+            waiting = following
             hits = [(*hit, each) for each in breakpoints if (hit := each.first_hit(stretch, self.timeline))]
             stop = min((batch for batch, _, _ in hits), default=stretch.end.batch)
             self.timeline.record(stretch, stop, seconds / stretch.count)
@@ -135,13 +134,27 @@ class Player:
         self._on_track = True
         return None
 
-    def _launch(self, machine: Machine, until: int, extras: Extras, longest: int) -> Callable[[], Stretch]:
+    def _launch(
+        self, machine: Machine, until: int, extras: Extras, longest: int
+    ) -> Callable[[], tuple[Stretch, float]]:
+        """Start the next stretch. Calling the result waits for it, and gives the time spent on it."""
         left = until - machine.position.batch
         count = min(left, self._stretch, longest)
         interval = max(SNAPSHOT_SECONDS, self.timeline.snapshots[-1].nbytes / SNAPSHOT_BYTES_A_SECOND)
         if is_due := self._seconds_since_snapshot >= interval:
             self._seconds_since_snapshot = 0.0
-        return machine.train(count, replace(extras, state=is_due, weights=extras.weights and count == left))
+        started = self._clock(machine)
+        pending = machine.train(count, replace(extras, state=is_due, weights=extras.weights and count == left))
+        launching = self._clock(machine) - started
+
+        def wait() -> tuple[Stretch, float]:
+            resumed = time.perf_counter()
+            stretch = pending()
+            seconds = launching + time.perf_counter() - resumed
+            self._pace(count, seconds)
+            return stretch, seconds
+
+        return wait
 
     def _keep(self, stretch: Stretch) -> None:
         if stretch.state and stretch.end.batch not in self.timeline.pinned:
@@ -153,9 +166,11 @@ class Player:
 
     def _pace(self, count: int, seconds: float) -> None:
         self._seconds_since_snapshot += seconds
-        fitting = int(STRETCH_SECONDS * count / max(seconds, 1e-6))
-        if count >= self._stretch or seconds > STRETCH_SECONDS:  # a short stretch says little about long ones
-            self._stretch = max(min(fitting, 4 * count, LONGEST_STRETCH), 1)
+        # A GPU's time may be booked on the next stretch, so only a mean over several says how fast batches are.
+        recent_seconds, recent_batches = self._recent
+        self._recent = (MEMORY * recent_seconds + seconds, MEMORY * recent_batches + count)
+        fitting = int(STRETCH_SECONDS * self._recent[1] / max(self._recent[0], 1e-6))
+        self._stretch = max(min(fitting, max(4 * count, self._stretch), LONGEST_STRETCH), 1)
 
     @staticmethod
     def _clock(machine: Machine) -> float:

@@ -3,6 +3,7 @@
 import functools
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 import gradiator as gr
 from gradiator import optim
 from gradiator.training import player
+from gradiator.training.machine import Machine
 from gradiator.training.step import predict
 from tests.engine.training.runs import bits_so_far, small_run
 
@@ -219,3 +221,22 @@ def test_a_slow_seek_reports_progress_and_can_be_given_up():
     before = bits_so_far(run)
     assert 2999 > run.seek_for(2999, 0) > run.seek_for(2999, 0) > 0
     assert bits_so_far(run) == before
+
+
+def test_stretches_settle_at_their_planned_length(monkeypatch):
+    """On a made-up clock, by which a batch takes a millisecond. Long stretches would make Pause and seeks slow."""
+    now, lengths, train = [0.0], [], Machine.train
+
+    def timed(machine, count, extras):
+        now[0] += count / 1000
+        lengths.append(count)
+        return train(machine, count, extras)
+
+    monkeypatch.setattr(player, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(player.Player, "_clock", staticmethod(lambda machine: now[0]))
+    monkeypatch.setattr(Machine, "train", timed)
+    run = small_run()
+    run.step(600)
+    assert set(lengths[8:-1]) <= {9, 10}
+    assert np.diff([state.batch for state in run.timeline.snapshots[1:]]).max() <= 40
+    np.testing.assert_allclose(run.history["seconds"], 1e-3, rtol=1e-3)
