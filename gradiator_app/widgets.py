@@ -31,7 +31,8 @@ class Control(JSComponent):
     def __init__(self, **params: Any) -> None:
         no_instance_params(type(self))  # copying 30 Parameters for each control is a third of building the page
         super().__init__(**{"margin": 0, "align": "center"} | params)  # type: ignore[no-untyped-call]
-        self._design = None  # or every change of a text would look up the Material theme's files on the disk
+        # Or every change of a text would look up the Material theme's files on the disk.
+        self._design = None  # type: ignore[assignment]
 
     def receive(self, data: Any) -> None:
         """Act on what the browser sent."""
@@ -110,5 +111,5 @@ def sent_once_shown(layout: Layout) -> Layout:
         layout.param.unwatch(watcher)
         layout.objects = contents
 
-    watcher = layout.param.watch(fill, "visible")
+    watcher: Any = layout.param.watch(fill, "visible")
     return layout
