@@ -23,6 +23,7 @@ def test_a_base_trains_in_view_and_the_text_tab_follows_its_sequel(open_dashboar
     tab.button("Go on now").click()
     expect(page.get_by_text("6,144 trainable and 60,480 frozen parameters")).to_be_visible()
     expect(page.get_by_text("Step 1 of 2")).to_be_hidden()
+    tab.button("Fine-tune this run").click()
     with page.expect_download() as download:
         tab.button("Adapters as safetensors").click()
     assert download.value.suggested_filename == "adapters.safetensors"
