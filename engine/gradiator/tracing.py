@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gradiator import modes, val
+from gradiator import val
 from gradiator.graph import INT, Array, Constant, DType, Graph, Input, Node, Op, Shape, inputs_first
 
 if TYPE_CHECKING:
@@ -149,11 +149,6 @@ def inside(path: str) -> contextlib.AbstractContextManager[None]:
     """Nodes traced in this block belong to the named layer."""
     trace = current()
     return _layer(trace, path) if trace else contextlib.nullcontext()
-
-
-def suspended() -> modes.holding:
-    """Compute node by node in this block, even during a trace."""
-    return modes.holding(_active, None)
 
 
 def batch_number() -> Val:
