@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from gradiator.training.edits import whole_number
@@ -69,6 +70,8 @@ class Trainer:
         self.run = run
         self._ends = _checked_ends(epochs, batches)
         self.speed = _checked_speed(speed)
+        self.goes_first = False  # among the Trainers that share its device
+        self.saves_within: Path | None = None  # one person's folder, on a server that several use
         self._autosave = Autosave(self._report_saving) if autosave else None
         self._sample_health = Sampler()
         # Both are called on the device's thread: when `run` has become another run, and before each autosave.
@@ -305,7 +308,7 @@ class Trainer:
     def _save(self) -> None:
         if self._autosave:
             self.on_save()
-            self._autosave.save(self.run)
+            self._autosave.save(self.run, self.saves_within)
 
     def _report_saving(self, problem: str) -> None:
         """Called on the thread that writes the files."""

@@ -5,12 +5,18 @@ from __future__ import annotations
 import math
 import threading
 import time
+import weakref
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from gradiator.backends.base import Backend
 
+REST_SECONDS, LONGEST_REST = 0.004, 0.15  # for each busy client; see `Worker._serve_one`
+
 
 class Client(Protocol):
+    goes_first: bool  # such as a teacher: never waits in line, and gets as much time as all the others together
+
     def answer(self) -> None:
         """Carry out waiting commands and requests. These are quick, and go before anyone's training."""
 
@@ -21,7 +27,16 @@ class Client(Protocol):
         """Do a short turn of it."""
 
 
+@dataclass
+class Account:
+    used: float = 0.0  # seconds of the device
+    rests_until: float = 0.0
+    queues_until: float = 0.0  # a slow request costs the right to jump the queue for a while
+
+
 class Worker:
+    """Whoever has used the least time is next, so a model with slow steps gets no more than one with quick ones."""
+
     _by_backend: ClassVar[dict[Backend, Worker]] = {}
     _creating = threading.Lock()
 
@@ -29,39 +44,67 @@ class Worker:
     def of(cls, backend: Backend) -> Worker:
         with cls._creating:
             if backend not in cls._by_backend:
-                cls._by_backend[backend] = Worker(backend.name)
+                cls._by_backend[backend] = worker = Worker()
+                # A daemon, since any other thread would keep Ctrl-C from ending the program.
+                threading.Thread(target=worker._serve, name=f"gradiator-{backend.name}", daemon=True).start()
             return cls._by_backend[backend]
 
-    def __init__(self, name: str) -> None:
+    def __init__(self) -> None:
         self._woken = threading.Condition()
         self._asking: dict[Client, None] = {}
-        self._busy: dict[Client, None] = {}  # in the order of their turns; idle clients are not held on to
-        # A daemon, since any other thread would keep Ctrl-C from ending the program.
-        self.thread = threading.Thread(target=self._serve, name=f"gradiator-{name}", daemon=True)
-        self.thread.start()
+        self._busy: dict[Client, float] = {}  # when each is due; idle clients are not held on to
+        self._accounts: weakref.WeakKeyDictionary[Client, Account] = weakref.WeakKeyDictionary()
+        self._least_used = 0.0  # a client that was idle starts from here, so that idling earns nothing
 
     def wake(self, client: Client) -> None:
         with self._woken:
             self._asking[client] = None
             self._woken.notify()
 
-    def _serve(self) -> None:
-        while True:
-            self._turn()
-
-    def _turn(self) -> None:
+    def turn(self) -> None:
+        """Wait for a client that has something to do, and serve it."""
         with self._woken:
-            wait = min((client.due() for client in self._busy), default=math.inf) - time.perf_counter()
+            wait = min(self._busy.values(), default=math.inf) - time.perf_counter()
             if not self._asking and wait > 0:
                 self._woken.wait(None if wait == math.inf else wait)
-            asking, self._asking = self._asking, {}
-        for client in asking:
+            now = time.perf_counter()
+            waiting = {client: self._account(client) for client, due in self._busy.items() if due <= now}
+            waiting |= {client: self._account(client) for client in self._asking}
+            if not waiting:
+                return
+            self._least_used = min(account.used for account in waiting.values())
+            chosen = min(waiting, key=lambda client: self._place_in_line(client, now))
+            is_asking = chosen in self._asking
+            self._asking.pop(chosen, None)
+        self._serve_one(chosen, is_asking, rivals=len(waiting) - 1)
+
+    def _serve(self) -> None:
+        while True:
+            self.turn()
+
+    def _account(self, client: Client) -> Account:
+        account = self._accounts.setdefault(client, Account())
+        account.used = max(account.used, self._least_used)
+        return account
+
+    def _place_in_line(self, client: Client, now: float) -> tuple[int, float, bool]:
+        account, is_asking = self._accounts[client], client in self._asking
+        rank = 0 if is_asking and client.goes_first else 1 if is_asking and now >= account.queues_until else 2
+        return rank, account.used, not client.goes_first
+
+    def _serve_one(self, client: Client, is_asking: bool, rivals: int) -> None:
+        account, start = self._accounts[client], time.perf_counter()
+        if is_asking:
             client.answer()
-        now = time.perf_counter()
-        if chosen := next((client for client in {**self._busy, **asking} if client.due() <= now), None):
-            chosen.work()
-        queue = [
-            *(client for client in {**self._busy, **asking} if client is not chosen),
-            *([chosen] if chosen else []),
-        ]
-        self._busy = {client: None for client in queue if client.due() < math.inf}
+        else:
+            client.work()
+        end, due = time.perf_counter(), client.due()
+        account.used += (end - start) / (max(rivals, 1) if client.goes_first else 1)
+        if is_asking:
+            account.queues_until = end + (end - start) * rivals
+        elif not client.goes_first:
+            account.rests_until = start + min(REST_SECONDS * len(self._busy), LONGEST_REST)
+        self._busy.pop(client, None)
+        if due < math.inf:
+            # A turn costs more than a small batch. In a crowd, runs with a speed limit take fewer and longer ones.
+            self._busy[client] = max(due, account.rests_until) if due > end else due

@@ -25,8 +25,13 @@ SECONDS_BETWEEN_SAVES = 5.0
 SECONDS_BETWEEN_WRITES = 0.5  # of one file, so that a burst of clicks costs one write
 
 
-def runs_folder() -> Path:
-    return home() / "runs"
+def runs_folder(within: Path | None = None) -> Path:
+    """Where runs save themselves: in the user's data folder, or `within` one person's folder there."""
+    return (within or home()) / "runs"
+
+
+def _is_in_a_runs_folder(path: Path) -> bool:
+    return path.is_relative_to(home()) and path.parent == runs_folder(path.parent.parent)
 
 
 class Scribe:
@@ -87,17 +92,17 @@ class Autosave:
     def is_due(self) -> bool:
         return time.monotonic() - self._last >= SECONDS_BETWEEN_SAVES
 
-    def save(self, run: Run) -> None:
+    def save(self, run: Run, within: Path | None = None) -> None:
         self._last = time.monotonic()
         if run.autosave_path is None:
             if not run.tip and not run.edits:
                 return  # nothing has happened that could be lost
-            run.autosave_path = runs_folder() / f"{time.strftime('%Y-%m-%d')}-{secrets.token_hex(8)}{SUFFIX}"
+            run.autosave_path = runs_folder(within) / f"{time.strftime('%Y-%m-%d')}-{secrets.token_hex(8)}{SUFFIX}"
         path, captured = run.autosave_path, capture(run)
         _scribe.add(path, lambda: self._write(path, captured))
 
     def _write(self, path: Path, captured: Capture) -> None:
-        beside = path.parent / DATA_FOLDER if path.parent == runs_folder() else None
+        beside = path.parent / DATA_FOLDER if _is_in_a_runs_folder(path) else None
         try:
             if beside:
                 beside.mkdir(parents=True, exist_ok=True)
@@ -116,14 +121,14 @@ class Recent:
     saved: float  # seconds since 1970
 
 
-def recent_runs(most: int = 20) -> list[Recent]:
+def recent_runs(most: int = 20, within: Path | None = None) -> list[Recent]:
     """The autosaved runs, newest first. Their files are only checked when they are opened."""
     found = []
-    for draft in runs_folder().glob("*.part"):  # left by a process that was killed while writing
+    for draft in runs_folder(within).glob("*.part"):  # left by a process that was killed while writing
         with contextlib.suppress(OSError):
             if draft.stat().st_mtime < time.time() - 3600:
                 draft.unlink()
-    for path in runs_folder().glob(f"*{SUFFIX}"):
+    for path in runs_folder(within).glob(f"*{SUFFIX}"):
         with contextlib.suppress(OSError):
             found.append((path.stat().st_mtime, path))
     newest = [(saved, path, _first_run(path)) for saved, path in sorted(found, reverse=True)[:most]]
@@ -143,7 +148,7 @@ def forget(path: Path) -> None:
             if data and all(run and run["data"]["arrays"] != data for run in others):
                 (path.parent / DATA_FOLDER / Path(data).name).unlink()
 
-    if path.parent == runs_folder():
+    if _is_in_a_runs_folder(path):
         _scribe.add(path, delete)  # in the place of any write that is still waiting
 
 
