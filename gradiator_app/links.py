@@ -7,9 +7,9 @@ import json
 import zlib
 
 from gradiator import Experiment
-from gradiator.training.experiment import MOST_FILE_BYTES
 from gradiator.training.spec import ExperimentError
 from gradiator.training.text_spec import OWN
+from gradiator.training.toml_files import MOST_FILE_BYTES
 
 LONGEST_LINK = 6000  # proxies commonly refuse a request line of over 8 KiB
 

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 from gradiator import Experiment, Run, nn
 from gradiator.optim.optimizers import OPTIMIZERS
 from gradiator.optim.schedules import SCHEDULES, Constant
-from gradiator.training.experiment import LOSS_SCALES, OptimizerSpec, ScheduleSpec
+from gradiator.training.experiment_spec import LOSS_SCALES
 from gradiator.training.layer_specs import Dropout
 from gradiator.training.spec import Spec
 from gradiator.training.state import Settings
+from gradiator.training.training_specs import OptimizerSpec, ScheduleSpec
 
 Values: TypeAlias = Mapping[str, Any]
 

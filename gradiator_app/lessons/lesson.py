@@ -11,8 +11,8 @@ from typing import Any, Self
 import param
 
 from gradiator import Experiment
-from gradiator.training.experiment import MOST_FILE_BYTES, parsed
 from gradiator.training.spec import ExperimentError, Spec, Text, as_table, one_of, shown
+from gradiator.training.toml_files import MOST_FILE_BYTES, parsed
 from gradiator.training.training_specs import MOST_BATCHES
 from gradiator_app.lessons import SHIPPED
 

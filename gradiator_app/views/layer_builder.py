@@ -6,8 +6,9 @@ from typing import Any
 
 import param
 
-from gradiator.training.experiment import LAYER_KINDS, MOST_LAYERS, LayerReport, LayerSpec
-from gradiator.training.layer_specs import Conv, Dense, Dropout, Pool, written
+from gradiator.training.experiment_spec import MOST_LAYERS
+from gradiator.training.layer_specs import LAYER_KINDS, Conv, Dense, Dropout, LayerSpec, Pool, written
+from gradiator.training.stack import LayerReport
 from gradiator_app.draft import Draft
 from gradiator_app.forms import FIELDS_SCRIPT, Editor
 from gradiator_app.views.section import WIDE, Section

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from gradiator import Experiment
-from gradiator.training.experiment import OptimizerSpec, ScheduleSpec
 from gradiator.training.objectives import Supervised
+from gradiator.training.training_specs import OptimizerSpec, ScheduleSpec
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Field, Form
 from gradiator_app.tuning import DROPOUT

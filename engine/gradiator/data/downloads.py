@@ -53,11 +53,26 @@ DOWNLOADS = {
         "bb300cfdad3c16e7a12a480ee83cd310",
     ),
 }
+# The files that each dataset is made from.
+NEEDED = {
+    "shakespeare": ["tinyshakespeare.txt"],
+    "cifar-10": ["cifar-10-binary.tar.gz"],
+    **{f"{family}-full": [f"{family}/{file}" for file in IDX_FILES] for family in ("mnist", "fashion-mnist")},
+}
 
 
 def home() -> Path:
     """The folder for all that Gradiator keeps between sessions."""
     return Path(os.environ.get("GRADIATOR_HOME") or platformdirs.user_data_dir("gradiator", appauthor=False))
+
+
+def check_present(dataset: str) -> None:
+    """Only a person's own choice starts a download, and never a file or a link that they open."""
+    if not all((home() / "downloads" / name).exists() for name in NEEDED.get(dataset, ())):
+        raise DataError(
+            f"It needs the dataset {dataset}, which is not downloaded yet. Choose that dataset on the page, "
+            f'or call gr.load_dataset("{dataset}"), and then open this again.'
+        )
 
 
 def fetch(name: str) -> Path:

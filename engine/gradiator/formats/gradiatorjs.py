@@ -17,7 +17,8 @@ from gradiator import nn
 from gradiator.backends.base import Backend
 from gradiator.graph import FLOAT, Array, Shape, ShapeError
 from gradiator.training import stack
-from gradiator.training.experiment import MOST_LAYERS, Experiment
+from gradiator.training.experiment import Experiment
+from gradiator.training.experiment_spec import MOST_LAYERS
 from gradiator.training.layer_specs import LAYER_KINDS, LayerSpec, Place, written
 from gradiator.training.run import Run
 from gradiator.training.spec import ExperimentError, as_table, of_kind, one_of, shown

@@ -3,140 +3,38 @@
 from __future__ import annotations
 
 import copy
-import tomllib
-from collections.abc import Mapping
 from dataclasses import replace
-from importlib.resources import files
-from pathlib import Path
-from typing import Any, ClassVar, Self
-
-import param
+from pathlib import Path, PurePath
+from typing import Any, Self
 
 from gradiator import nn
 from gradiator.backends.base import Backend
+from gradiator.data import downloads
 from gradiator.data.builtin import DATASETS
 from gradiator.data.corpus import TEXTS, Corpus
 from gradiator.data.dataset import DataError, Dataset
-from gradiator.data.full import FULL
 from gradiator.data.loading import NAMES, Contents, read_file
-from gradiator.data.table import Table
+from gradiator.data.table import Table, tidy
 from gradiator.data.text import TextDataset
 from gradiator.ops.random import seeded
 from gradiator.training import fitting, fixed_weights, stack
 from gradiator.training.batches import batches_in
+from gradiator.training.experiment_spec import LOSS_SCALES, ExperimentSpec
 from gradiator.training.file_spec import FOR_TABLES, OWN_DATA, FileSpec
-from gradiator.training.layer_specs import LAYER_KINDS, Dense, Flatten, LayerSpec, Place
-from gradiator.training.objectives import BINARY, CROSS_ENTROPY, LOSSES
-from gradiator.training.points_spec import POINTS, PointsSpec
+from gradiator.training.layer_specs import Place
+from gradiator.training.objectives import BINARY, CROSS_ENTROPY
 from gradiator.training.presets import DEFAULT_PRESET, GROUPS, PRESETS
 from gradiator.training.run import Run
-from gradiator.training.spec import ExperimentError, Spec, Text, as_table, of_kind, one_of, shown
+from gradiator.training.spec import ExperimentError, shown
 from gradiator.training.stack import LayerReport
-from gradiator.training.task_specs import TASK_KINDS, Base, FineTuneSpec, SupervisedSpec, TaskSpec
-from gradiator.training.task_specs.base import STACK_SETTINGS
-from gradiator.training.text_spec import OWN, TextSpec
+from gradiator.training.task_specs import Base, FineTuneSpec
+from gradiator.training.text_spec import TextSpec
+from gradiator.training.toml_files import content_of, parsed
 from gradiator.training.trainer import Trainer
-from gradiator.training.training_specs import MOST_BATCHES, DataSpec, OptimizerSpec, ScheduleSpec
-
-__all__ = [
-    "DEFAULT_PRESET", "LAYER_KINDS", "PRESETS", "TASK_KINDS", "DataSpec", "Experiment", "ExperimentError",
-    "LayerReport", "LayerSpec", "OptimizerSpec", "ScheduleSpec", "TaskSpec", "TextSpec",
-]  # fmt: skip
-
-MOST_LAYERS = 40
-MOST_FILE_BYTES = 100_000
-LOSS_SCALES: dict[str, str | int | None] = {
-    "off": None,
-    "dynamic": "dynamic",
-    **{str(2**n): 2**n for n in range(1, 17)},
-}
+from gradiator.training.training_specs import DataSpec
 
 
-class Experiment(Spec):
-    words_for_none: ClassVar[Mapping[str, str]] = {"speed": "max"}
-
-    title = Text("Experiment", longest=100, label="Title", doc="The name of the experiment and of its runs.")
-    description = Text("", longest=2000, label="Description", doc="What the experiment shows.")
-    task: param.ClassSelector[TaskSpec] = param.ClassSelector(
-        class_=TaskSpec, default=SupervisedSpec(), label="Task", doc="What kind of model learns, and to do what."
-    )
-    data: param.ClassSelector[DataSpec | TextSpec] = param.ClassSelector(
-        class_=(DataSpec, TextSpec), default=DataSpec(), label="Data", doc="What the network learns from."
-    )
-    layers = param.List(
-        default=[Flatten(), Dense(units=None, activation="none")],
-        item_type=LayerSpec,
-        bounds=(0, MOST_LAYERS),
-        label="Layers",
-        doc="The network, from input to output.",
-    )
-    init: param.Selector[str] = param.Selector(
-        default="default",
-        objects=list(nn.init.SCHEMES),
-        label="Initialisation",
-        doc="How the starting weights are drawn: too small and signals fade, too large and they blow up.",
-    )
-    weights = param.Dict(
-        default={}, label="Fixed weights", doc="Starting values, by their names in state_dict, in place of drawn ones."
-    )
-    loss: param.Selector[str] = param.Selector(
-        default="auto",
-        objects=["auto", *LOSSES],
-        label="Loss",
-        doc="The measure of error that training makes smaller; auto picks the one that suits the labels.",
-    )
-    optimizer = param.ClassSelector(
-        class_=OptimizerSpec, default=OptimizerSpec(), label="Optimizer", doc="How gradients change the weights."
-    )
-    schedule = param.ClassSelector(
-        class_=ScheduleSpec, default=ScheduleSpec(), label="Schedule", doc="How the learning rate changes."
-    )
-    precision: param.Selector[str] = param.Selector(
-        default="float32",
-        objects=["float32", "float16"],
-        label="Precision",
-        doc="With float16, each layer's output and every gradient is rounded to half precision.",
-    )
-    loss_scale: param.Selector[str] = param.Selector(
-        default="off",
-        objects=list(LOSS_SCALES),
-        label="Loss scale",
-        doc="A factor on the loss, taken off the gradients again, that keeps small ones from rounding to 0.",
-    )
-    batch_size = param.Integer(
-        default=64, bounds=(1, 4096), label="Batch size", doc="How many samples each update is worked out from."
-    )
-    epochs = param.Integer(
-        default=10, bounds=(1, 100_000), label="Epochs", doc="How many times to go through the training samples."
-    )
-    batches = param.Integer(
-        default=None,
-        bounds=(1, MOST_BATCHES),
-        allow_None=True,
-        label="End at batch",
-        doc="End after this many batches, in place of the epochs; if left empty, the epochs count.",
-    )
-    validate_every = param.Integer(
-        default=None,
-        bounds=(0, MOST_BATCHES),
-        allow_None=True,
-        label="Validate every",
-        doc="How many batches lie between two validations; 0 for none, and if left empty, one epoch.",
-    )
-    seed = param.Integer(
-        default=0,
-        bounds=(0, 2**31 - 1),
-        label="Seed",
-        doc="Fixes the starting weights, the order of batches and dropout, so that a run can be repeated.",
-    )
-    speed = param.Number(
-        default=None,
-        bounds=(0.1, 1_000_000),
-        allow_None=True,
-        label="Speed",
-        doc="The most batches a second that the dashboard starts playing at; if left empty, no limit.",
-    )
-
+class Experiment(ExperimentSpec):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._trained: tuple[dict[str, Any], Base] | None = None  # a base, with the settings that it stands in for
@@ -145,13 +43,6 @@ class Experiment(Spec):
         clone = super().clone()
         clone._trained = self._trained
         return clone
-
-    def applicable(self) -> list[str]:
-        names = [name for name in self.fields() if name not in STACK_SETTINGS or name in self.task.uses]
-        return [name for name in names if name != "weights" or (self.weights and "layers" in self.task.uses)]
-
-    def _choice(self, idle: str) -> Any:
-        return self.task.kind
 
     # Reading
 
@@ -172,19 +63,7 @@ class Experiment(Spec):
         `settings` are those of the data, such as a table's `target`. A preset's layers are fitted to the data.
         Never pass text from a page or a link: it could name any file.
         """
-        path = files("gradiator.training.presets") / f"{source}.toml" if source in PRESETS else Path(source)
-        try:
-            with path.open("rb") as file:
-                content = file.read(MOST_FILE_BYTES + 1)
-        except OSError as error:
-            raise ExperimentError(
-                f"{str(source)!r} is neither a preset nor a file that can be read ({error.strerror}). "
-                f"The presets are: {', '.join(PRESETS)}."
-            ) from None
-        try:
-            experiment = cls.from_dict({"title": Path(source).stem[:100], **parsed(content)})
-        except ExperimentError as error:
-            raise ExperimentError(f"{source}: {error}") from None
+        experiment = cls.read(content_of(source, "gradiator.training.presets", PRESETS, "preset"), str(source))
         contents = None if data is None else str(data) if data in NAMES else read_file(data)
         if contents is not None:
             experiment.take_data(contents)
@@ -200,6 +79,14 @@ class Experiment(Spec):
             fitting.fit_layers(experiment, [])
         return experiment
 
+    @classmethod
+    def read(cls, content: bytes, name: str) -> Self:
+        """From the bytes of a TOML file. Its name is the title, unless it has one, and opens nothing."""
+        try:
+            return cls.from_dict({"title": tidy(PurePath(name).stem), **parsed(content)})
+        except ExperimentError as error:
+            raise ExperimentError(f"{name}: {error}") from None
+
     def take_data(self, data: str | Contents) -> None:
         """Learn from a built-in set, or from what was read from a file. Settings that still apply are kept."""
         is_text = isinstance(data, Corpus) or data in TEXTS
@@ -211,27 +98,15 @@ class Experiment(Spec):
             spec.source = data
         else:
             spec.hold(data)  # type: ignore[union-attr, arg-type]
-        name = data if isinstance(data, str) else "".join(filter(str.isprintable, data.name))
+        name = data if isinstance(data, str) else tidy(data.name)
         self.param.update(data=spec, title=f"{self.title}, on {name}"[:100], description="")
 
-    def _read(self, name: str, value: Any, where: str) -> None:
-        if name == "task":
-            self.task = of_kind(TASK_KINDS, value, "task.")
-        elif name == "data":
-            sources = [*DATASETS, POINTS, *FULL, OWN_DATA, *TEXTS, OWN]
-            source = one_of(sources, as_table(value, where).get("source", "mnist"), "data.source")
-            kind = PointsSpec if source == POINTS else DataSpec if source in DATASETS else TextSpec
-            self.data = (FileSpec if source in (*FULL, OWN_DATA) else kind).from_dict(value, "data.")
-        elif name == "weights":
-            self.weights = fixed_weights.read(value, where)
-        elif name != "layers":
-            super()._read(name, str(value) if name == "loss_scale" and value in LOSS_SCALES.values() else value, where)
-        elif not isinstance(value, list):
-            raise ExperimentError(f"layers must be a list of tables, each under [[layers]], not {shown(value)}.")
-        elif len(value) > MOST_LAYERS:
-            raise ExperimentError(f"There are {len(value):,} layers, and the limit is {MOST_LAYERS}.")
-        else:
-            self.layers = [of_kind(LAYER_KINDS, each, f"layer {number}: ") for number, each in enumerate(value, 1)]
+    def check_downloaded(self) -> None:
+        """For settings from someone else, which must not make this machine fetch anything."""
+        first = self.prerequisite()
+        for data in [self.data, *([first.data] if first else [])]:
+            if not (isinstance(data, TextSpec) and data.is_held):
+                downloads.check_present(data.source)
 
     # Checking
 
@@ -388,17 +263,3 @@ class Experiment(Spec):
     def trainer(self, run: Run, **options: Any) -> Trainer:
         """A Trainer with this experiment's end and speed. Pass speed=None for no limit."""
         return Trainer(run, **{**self.end(), "speed": self.speed, **options})
-
-
-def parsed(content: bytes, what: str = "an experiment") -> dict[str, Any]:
-    if len(content) > MOST_FILE_BYTES:
-        raise ExperimentError(f"This is not {what}: it is longer than {MOST_FILE_BYTES:,} bytes.")
-    try:
-        settings = tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ExperimentError("This is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise ExperimentError(f"This is not valid TOML. {error}.") from None
-    if not settings:
-        raise ExperimentError("The file holds no settings.")
-    return settings

@@ -67,6 +67,10 @@ class TextSpec(Spec):
         """Learn from this text, under that source's name."""
         self._held, self.source = self._held | {source: text}, source
 
+    @property
+    def is_held(self) -> bool:
+        return self.source in self._held
+
     def clone(self) -> Self:
         copy = super().clone()
         copy._held = self._held
@@ -87,7 +91,7 @@ class TextSpec(Spec):
 
     def load(self, like: TextDataset | None = None) -> TextDataset:
         """`like` is the data of a model to be fine-tuned, which is tied to its tokenizer and its context."""
-        if self.source == OWN and OWN not in self._held:
+        if self.source == OWN and not self.is_held:
             raise DataError("This experiment is for a text of your own. Give the file with --data, or as data=.")
         options = {name: getattr(self, name) for name in self.applicable() if name != "source"}
         if like:

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 import gradiator as gr
 from gradiator import nn, optim
 from gradiator.optim.optimizers import OPTIMIZERS
-from gradiator.training.experiment import LAYER_KINDS, TASK_KINDS, DataSpec, OptimizerSpec, ScheduleSpec, TextSpec
-from gradiator.training.layer_specs import ACTIVATIONS
+from gradiator.training.layer_specs import ACTIVATIONS, LAYER_KINDS
 from gradiator.training.objectives import LOSSES
+from gradiator.training.task_specs import TASK_KINDS
+from gradiator.training.text_spec import TextSpec
+from gradiator.training.training_specs import DataSpec, OptimizerSpec, ScheduleSpec
 
 FLATTEN, OUTPUT = {"kind": "flatten"}, {"kind": "dense", "units": None, "activation": "none"}
 

@@ -10,7 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gradiator as gr
-from gradiator.training.experiment import LAYER_KINDS, TASK_KINDS, DataSpec, OptimizerSpec, ScheduleSpec, TextSpec
+from gradiator.training.layer_specs import LAYER_KINDS
+from gradiator.training.task_specs import TASK_KINDS
+from gradiator.training.text_spec import TextSpec
+from gradiator.training.training_specs import DataSpec, OptimizerSpec, ScheduleSpec
 
 MANUAL = (Path(__file__).parents[3] / "docs/experiments.md").read_text(encoding="utf-8")
 PARTS = {"data": DataSpec, "optimizer": OptimizerSpec, "schedule": ScheduleSpec}
