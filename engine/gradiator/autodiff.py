@@ -27,7 +27,7 @@ def walk(root: Val, seed: Val | None = None) -> Iterator[Stop]:
 
     That order is the whole trick: when a node's turn comes, its gradient is already complete.
     """
-    totals = {id(root): _checked_seed(root, seed)}
+    totals = {id(root): _checked_seed(root, seed)}  # for each node still to come, its gradient so far
     for node in reversed(inputs_first([root], _differentiable_inputs)):
         grad = totals.pop(id(node))
         passed_back = {}
@@ -36,8 +36,9 @@ def walk(root: Val, seed: Val | None = None) -> Iterator[Stop]:
                 if source.assigned_at > node.made_at:
                     raise RuntimeError(f"An input of {node.op.name} was changed before backward() reached it.")
                 if source.requires_grad:
-                    share = _summed_to(node.op.gradient(position, grad, node, *node.inputs), source.shape)
-                    passed_back[position] = share
+                    # The chain rule: the op multiplies `grad` by its own derivative with respect to this input.
+                    share = node.op.gradient(position, grad, node, *node.inputs)
+                    share = passed_back[position] = _summed_to(share, source.shape)
                     # Where paths meet, gradients add.
                     totals[id(source)] = totals[id(source)] + share if id(source) in totals else share
         yield Stop(node, grad, passed_back)
@@ -49,6 +50,7 @@ def gradients(root: Val) -> dict[Val, Val]:
 
 
 def backward(root: Val, seed: Val | None) -> None:
+    """Add each node's gradient to its `.grad`. `seed` is the root's own gradient, which for a single number is 1."""
     if tracing.current():
         raise tracing.refusal("backward() cannot be called", "Return the loss, and Run will differentiate it.")
     with modes.no_grad():

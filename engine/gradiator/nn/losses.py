@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 from gradiator.graph import FLOAT, ShapeError
 from gradiator.nn.module import Module
-from gradiator.ops.activations import BinaryCrossEntropy
 from gradiator.ops.base import axis_of
 from gradiator.ops.elementwise import mask, where
-from gradiator.ops.indexing import NegativeLogLikelihood, possible_values
+from gradiator.ops.indexing import possible_values
+from gradiator.ops.losses import BinaryCrossEntropy, NegativeLogLikelihood
 from gradiator.val import Operand, Val, as_val
 
 IGNORED = -100  # a label that counts for nothing, such as padding
@@ -66,9 +66,9 @@ def accuracy(input: Val, target: Operand, *, ignore_index: int = IGNORED) -> Val
     axis, labels = _class_axis(input), as_val(target)
     if labels.shape == input.shape:
         labels = labels.argmax(axis)
-    all_count = _all_labels_count("accuracy", input, labels, ignore_index)
+    all_are_counted = _are_all_counted("accuracy", input, labels, ignore_index)
     right = (input.argmax(axis) == labels).float()
-    return right.mean() if all_count else right.sum() / (labels != ignore_index).float().sum()
+    return right.mean() if all_are_counted else right.sum() / (labels != ignore_index).float().sum()
 
 
 def binary_accuracy(input: Val, target: Operand, *, threshold: float = 0.5) -> Val:
@@ -88,16 +88,17 @@ def _class_loss(name: str, log_p: Val, target: Val, ignored: int, reduction: str
 
     if target.dtype == FLOAT and target.shape == log_p.shape:
         return _reduced(smoothed(-(log_p * target).sum(axis)), reduction)
-    all_count = _all_labels_count(name, log_p, target, ignored)
+    all_are_counted = _are_all_counted(name, log_p, target, ignored)
     losses = smoothed(NegativeLogLikelihood(axis)(log_p, target.detach() if target.requires_grad else target))
-    if all_count:
+    if all_are_counted:
         return _reduced(losses, reduction)
     counted = target != ignored
-    losses = mask(counted, where((target >= 0) & (target < log_p.shape[axis]), losses, math.nan))
+    is_a_class = (target >= 0) & (target < log_p.shape[axis])
+    losses = mask(counted, where(is_a_class, losses, math.nan))  # a kernel cannot raise, but NaN will be noticed
     return losses.sum() / counted.float().sum() if reduction == "mean" else _reduced(losses, reduction)
 
 
-def _all_labels_count(name: str, scores: Val, labels: Val, ignored: int) -> bool:
+def _are_all_counted(name: str, scores: Val, labels: Val, ignored: int) -> bool:
     """Check the labels as far as they are known here. True if all are surely classes and none is ignored."""
     axis = _class_axis(scores)
     expected, classes = scores.shape[:axis] + scores.shape[axis + 1 :], scores.shape[axis]
@@ -128,7 +129,9 @@ def _alike(name: str, input: Val, target: Operand) -> Val:
 def _reduced(losses: Val, reduction: str) -> Val:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}.')
-    return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
+    if reduction == "none":
+        return losses
+    return losses.sum() if reduction == "sum" else losses.mean()
 
 
 class Loss(Module):

@@ -24,7 +24,7 @@ class Norm(Module):
 
     def reset_parameters(self) -> None:
         for name, each in self.named_state():
-            each.assign(np.full(each.shape, name in ("weight", "running_var")))
+            each.assign(np.ones(each.shape) if name in ("weight", "running_var") else np.zeros(each.shape))
 
 
 class LayerNorm(Norm):

@@ -49,14 +49,8 @@ class CausalSelfAttention(Module):
         if heads < 1 or width % (2 * heads if rotary else heads):
             parts = "heads of even size, as rotary positions need" if rotary else "heads"
             raise ValueError(f"A width of {width} cannot be divided into {heads} {parts}.")
-        self.width, self.heads, self.dropout, self.bias, self.rotary, self.init = (
-            width,
-            heads,
-            dropout,
-            bias,
-            rotary,
-            init,
-        )
+        self.width, self.heads, self.dropout, self.bias, self.rotary = width, heads, dropout, bias, rotary
+        self.init = init
         self.qkv = Linear(width, 3 * width, bias, init=init)
         self.weights = Softmax(-1)  # a layer, so that views can show where each head looks
         self.thin_out = _dropout(dropout)
@@ -157,7 +151,7 @@ class GPT(Module):
         blocks = [TransformerBlock(width, heads, dropout, bias, rotary, norm, init="small") for _ in range(layers)]
         self.blocks = ModuleList(blocks)
         self.final_norm = _norm(norm, width, bias)
-        with initial.placeholders() if tied else contextlib.nullcontext():
+        with initial.placeholders() if tied else contextlib.nullcontext():  # draws no weights only to drop them
             self.head = Linear(width, vocab_size, bias and not tied, init="small")
         if tied:
             self.head.weight = self.tokens.weight

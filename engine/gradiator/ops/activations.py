@@ -6,15 +6,15 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gradiator.ops.base import Composite
-from gradiator.ops.elementwise import mask, maximum, minimum, where
+from gradiator.ops.base import Composite, ElementwiseComposite
+from gradiator.ops.elementwise import mask, maximum, minimum
 
 if TYPE_CHECKING:
     from gradiator.val import Val
 
 
 @dataclass(frozen=True)
-class Relu(Composite):
+class Relu(ElementwiseComposite):
     name = "relu"
     formula = "max(x, 0)"
     derivative = "1 where x > 0, else 0"
@@ -27,7 +27,7 @@ class Relu(Composite):
 
 
 @dataclass(frozen=True)
-class LeakyRelu(Composite):
+class LeakyRelu(ElementwiseComposite):
     slope: float
     name = "leaky relu"
     formula = "x where x > 0, else slope × x"
@@ -41,7 +41,7 @@ class LeakyRelu(Composite):
 
 
 @dataclass(frozen=True)
-class Sigmoid(Composite):
+class Sigmoid(ElementwiseComposite):
     name = "sigmoid"
     formula = "1 / (1 + e⁻ˣ)"
     derivative = "y (1 − y)"
@@ -54,7 +54,7 @@ class Sigmoid(Composite):
 
 
 @dataclass(frozen=True)
-class Silu(Composite):
+class Silu(ElementwiseComposite):
     name = "silu"
     formula = "x σ(x)"
     derivative = "σ(x) + y (1 − σ(x))"
@@ -68,7 +68,7 @@ class Silu(Composite):
 
 
 @dataclass(frozen=True)
-class Softplus(Composite):
+class Softplus(ElementwiseComposite):
     name = "softplus"
     formula = "ln(1 + eˣ)"
     derivative = "σ(x)"
@@ -81,7 +81,7 @@ class Softplus(Composite):
 
 
 @dataclass(frozen=True)
-class Erf(Composite):
+class Erf(ElementwiseComposite):
     name = "erf"
     formula = "(2/√π) ∫₀ˣ exp(−t²) dt"
     derivative = "(2/√π) exp(−x²)"
@@ -101,12 +101,13 @@ class Erf(Composite):
 
 
 @dataclass(frozen=True)
-class Gelu(Composite):
+class Gelu(ElementwiseComposite):
     name = "gelu"
     formula = "x Φ(x), where Φ is the normal distribution function"
     derivative = "Φ(x) + x φ(x)"
 
     def share(self, x: Val) -> Val:
+        """Φ(x): how much of x is let through."""
         return 0.5 + 0.5 * (x * math.sqrt(0.5)).erf()
 
     def body(self, x: Val) -> Val:
@@ -118,7 +119,7 @@ class Gelu(Composite):
 
 
 @dataclass(frozen=True)
-class TanhGelu(Composite):
+class TanhGelu(ElementwiseComposite):
     name = "gelu"
     formula = "x s, where s = (1 + tanh u) / 2 and u = √(2/π) (x + 0.044715 x³)"
     derivative = "s + 2 y (1 − s) ∂u/∂x"
@@ -138,7 +139,7 @@ class TanhGelu(Composite):
 
 
 @dataclass(frozen=True)
-class Rsqrt(Composite):
+class Rsqrt(ElementwiseComposite):
     name = "rsqrt"
     formula = "1 / √x"
     derivative = "−y³ / 2"
@@ -151,7 +152,7 @@ class Rsqrt(Composite):
 
 
 @dataclass(frozen=True)
-class Clamp(Composite):
+class Clamp(ElementwiseComposite):
     name = "clamp"
     formula = "min(max(x, low), high)"
     derivative = "1 where low ≤ x ≤ high, else 0"
@@ -162,11 +163,13 @@ class Clamp(Composite):
     def gradient(self, position: int, grad: Val, y: Val, x: Val, low: Val, high: Val) -> Val:
         if position == 0:
             return mask((x >= low) & (x <= high), grad)
-        return mask((x < low) & (low < high) if position == 1 else (x > high) | (high < low), grad)
+        if position == 1:
+            return mask((x < low) & (low < high), grad)
+        return mask((x > high) | (high < low), grad)
 
 
 @dataclass(frozen=True)
-class Detach(Composite):
+class Detach(ElementwiseComposite):
     name = "detach"
     formula = "x"
     derivative = "no gradient passes"
@@ -225,27 +228,3 @@ class Standardize(Composite):
     def gradient(self, _: int, grad: Val, y: Val, x: Val) -> Val:
         along_y = (grad * y).mean(self.axes, keepdim=True)
         return (grad - grad.mean(self.axes, keepdim=True) - y * along_y) * self.scale(x)
-
-
-@dataclass(frozen=True)
-class BinaryCrossEntropy(Composite):
-    name = "binary cross-entropy"
-    formula = "−t ln p − (1 − t) ln(1 − p)"
-    derivative = "∂y/∂p = (p − t) / (p (1 − p))"
-
-    # Both limits are PyTorch's. They keep a confident mistake finite.
-    LOWEST_LOG = -100.0
-    SMALLEST_SPREAD = 1e-12
-
-    def logs(self, p: Val) -> tuple[Val, Val]:
-        return maximum(p.log(), self.LOWEST_LOG), maximum((-p).log1p(), self.LOWEST_LOG)
-
-    def body(self, p: Val, target: Val) -> Val:
-        log_yes, log_no = self.logs(p)
-        return where((p < 0) | (p > 1), math.nan, -target * log_yes - (1 - target) * log_no)
-
-    def gradient(self, position: int, grad: Val, y: Val, p: Val, target: Val) -> Val:
-        if position == 0:
-            return grad * (p - target) / maximum(p * (1 - p), self.SMALLEST_SPREAD)
-        log_yes, log_no = self.logs(p)
-        return grad * (log_no - log_yes)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Primitive(Op):
+    """Computed by the backends themselves, from `numpy` or `wgsl`."""
+
     def __call__(self, *inputs: Val) -> Val:
         return val.apply(self, inputs)
 
@@ -27,6 +29,10 @@ class Composite(Op):
 
     def __call__(self, *inputs: Val) -> Val:
         return val.apply_composite(self, inputs)
+
+
+class ElementwiseComposite(Composite):
+    """One whose result at each place depends only on its inputs at that place, such as ReLU but not softmax."""
 
 
 @functools.lru_cache(maxsize=1024)

@@ -10,8 +10,8 @@ import numpy as np
 
 from gradiator import val
 from gradiator.backends.wgpu.loops import WGSL_TYPES, Map, Tensor, code
-from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Shape
-from gradiator.ops.base import Primitive, broadcast
+from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Node, Op, Shape
+from gradiator.ops.base import ElementwiseComposite, Primitive, broadcast
 from gradiator.ops.operands import promoted
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Elementwise(Primitive):
+    """One row of the table below: a function of single numbers, written for NumPy and WGSL, and its derivatives."""
+
     name: str
     formula: str
     derivative: str = ""
@@ -28,7 +30,7 @@ class Elementwise(Primitive):
     int_code: str = ""  # where whole numbers need other WGSL
     gradients: tuple[Callable[..., Val] | None, ...] = ()  # for each input: (grad, y, *inputs) -> Val
     takes: DType = FLOAT  # inputs are cast to their common type, and at least to this one
-    gives: DType | None = None
+    gives: DType | None = None  # the result's type, if it is not that of the inputs
     conditions: int = 0  # how many leading inputs are true-or-false, whatever the others are
     in_place: bool = True
 
@@ -41,20 +43,24 @@ class Elementwise(Primitive):
     def shape(self, *inputs: Node) -> Shape:
         first, last = inputs[0].shape, inputs[-1].shape
         if len(inputs) < 3 and (first == last or not first or not last):
-            return first or last
+            return first or last  # equal shapes, or a scalar: nearly always so, and quick to tell
         return broadcast(self.name, *[source.shape for source in inputs])
 
     def dtype(self, *inputs: Node) -> DType:
         return self.gives or inputs[-1].dtype
 
     def wgsl(self, y: Node, *inputs: Tensor) -> Tensor:
-        template = self.code if inputs[-1].dtype == FLOAT else self.int_code or self.code
+        template = self.int_code if self.int_code and inputs[-1].dtype != FLOAT else self.code
         return Map(y.shape, y.dtype, lambda at: code(template, *[source[at] for source in inputs]))
 
     def gradient(self, position: int, grad: Val, y: Val, *inputs: Val) -> Val:
         rule = self.gradients[position]
         assert rule is not None  # only conditions lack one, and they never ask for a gradient
         return rule(grad, y, *inputs)
+
+
+def is_elementwise(op: Op | None) -> bool:
+    return isinstance(op, Elementwise | ElementwiseComposite)
 
 
 # Arithmetic
@@ -278,17 +284,17 @@ mask: Elementwise = Elementwise(
 # Comparing. The results are true or false, so no gradient flows through them.
 
 
-def _test(name: str, formula: str, numpy: Any, code: str, int_code: str = "", takes: DType = INT) -> Elementwise:
+def _comparison(name: str, formula: str, numpy: Any, code: str, int_code: str = "", takes: DType = INT) -> Elementwise:
     return Elementwise(name=name, formula=formula, numpy=numpy, code=code, int_code=int_code, takes=takes, gives=BOOL)
 
 
 # Shader compilers assume that x == x, so NaN is told by its bits.
-equal = _test("equal", "a = b", np.equal, "({0} == {1}) & !is_nan({0})", "{0} == {1}")
-not_equal = _test("not equal", "a ≠ b", np.not_equal, "!({0} == {1}) | is_nan({0})", "{0} != {1}")
-less = _test("less", "a < b", np.less, "{0} < {1}")
-less_equal = _test("at most", "a ≤ b", np.less_equal, "({0} <= {1}) & !is_nan({0})", "{0} <= {1}")
-isnan = _test("isnan", "x is not a number", np.isnan, "is_nan({0})", takes=FLOAT)
-isfinite = _test("isfinite", "x is finite", np.isfinite, "is_finite({0})", takes=FLOAT)
+equal = _comparison("equal", "a = b", np.equal, "({0} == {1}) & !is_nan({0})", "{0} == {1}")
+not_equal = _comparison("not equal", "a ≠ b", np.not_equal, "!({0} == {1}) | is_nan({0})", "{0} != {1}")
+less = _comparison("less", "a < b", np.less, "{0} < {1}")
+less_equal = _comparison("at most", "a ≤ b", np.less_equal, "({0} <= {1}) & !is_nan({0})", "{0} <= {1}")
+isnan = _comparison("isnan", "x is not a number", np.isnan, "is_nan({0})", takes=FLOAT)
+isfinite = _comparison("isfinite", "x is finite", np.isfinite, "is_finite({0})", takes=FLOAT)
 
 both = Elementwise(name="and", formula="a and b", numpy=np.logical_and, code="{0} & {1}", conditions=2)
 either = Elementwise(name="or", formula="a or b", numpy=np.logical_or, code="{0} | {1}", conditions=2)

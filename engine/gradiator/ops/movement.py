@@ -219,7 +219,7 @@ def narrow(x: Val, dim: int, start: int, length: int) -> Val:
 
 def split(x: Val, sizes: int | Sequence[int], dim: int) -> tuple[Val, ...]:
     length = x.shape[axis_of(x, dim)]
-    if not isinstance(sizes, Sequence):
+    if not isinstance(sizes, Sequence):  # equal parts and a shorter last one; a size below 1 is refused below
         sizes = [min(sizes, length - start) for start in range(0, length or 1, sizes)] if sizes > 0 else [sizes]
     if sum(sizes) != length:
         raise ShapeError(f"split cannot cut dimension {dim} of shape {x.shape} into {list(sizes)}.")

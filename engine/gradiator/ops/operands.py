@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+_SCALAR_TYPES: dict[type, DType] = {bool: BOOL, int: INT}
+
 
 def as_array(data: Any, dtype: DType | None = None) -> Array:
     """A copy of `data` in one of the engine's three types."""
@@ -26,7 +28,8 @@ def as_array(data: Any, dtype: DType | None = None) -> Array:
         raise TypeError("A list of Vals would lose its gradients. Join them with gr.stack or gr.cat.")
     array = np.asarray(data)
     dtype = dtype or engine_type(array.dtype)
-    if dtype == INT != array.dtype and array.size and not -(2**31) <= array.min() <= array.max() < 2**31:
+    is_narrowed = dtype == INT and array.dtype != INT
+    if is_narrowed and array.size and not -(2**31) <= array.min() <= array.max() < 2**31:
         raise OverflowError("Whole numbers in a Val must fit in 32 bits. Convert them to floats first.")
     return array.astype(dtype, order="C")
 
@@ -50,8 +53,11 @@ def promoted(operands: Sequence[Operand], lowest: DType) -> list[Val]:
             floats.append(_constant(each, math.copysign(1, each)))  # type: ignore[arg-type]
     if has_float and len(floats) == len(operands):
         return floats
+    return _widened(operands, lowest)
 
-    dtype = lowest
+
+def _widened(operands: Sequence[Operand], dtype: DType) -> list[Val]:
+    """The general case. Booleans widen to whole numbers, and those to floats."""
     vals = [each if isinstance(each, val.Val | int | float) else val.Val(each) for each in operands]
     for each in vals:
         own = each.dtype if isinstance(each, val.Val) else _SCALAR_TYPES.get(type(each), FLOAT)
@@ -67,9 +73,6 @@ def promoted(operands: Sequence[Operand], lowest: DType) -> list[Val]:
 def _constant(number: float, sign: float) -> Val:
     """The sign tells 0.0 from -0.0, which are equal as keys."""
     return val.Val(np.float32(number))
-
-
-_SCALAR_TYPES: dict[type, DType] = {bool: BOOL, int: INT}
 
 
 def truths(*operands: Operand) -> list[Val]:

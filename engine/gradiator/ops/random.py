@@ -69,7 +69,8 @@ def uniform(shape: Shape, like: Val | None = None) -> Val:
     if trace := tracing.current():
         key = scramble(*trace.next_noise())
     else:
-        key = val.Val(generator().integers(2**31), device=like.backend or "auto" if like is not None else "auto")
+        backend = None if like is None else like.backend
+        key = val.Val(generator().integers(2**31), device=backend or "auto")
     return to_fraction(scramble(key, Arange(math.prod(shape))())).reshape(shape)
 
 

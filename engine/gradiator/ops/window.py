@@ -7,6 +7,7 @@ contiguous stretch. Results are NCHW views of such arrays, so the layout carries
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -47,7 +48,7 @@ class Window:
         return Window(pair(kernel, "kernel_size"), pair(stride, "stride"), pair(padding, "padding", lowest=0))
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
-        """(kernel, stride, padding) for the height, then for the width."""
+        """(kernel, stride, padding), called k, s and p below, for the height and then for the width."""
         return zip(self.kernel, self.stride, self.padding, strict=True)
 
     def positions(self, name: str, images: Shape) -> Shape:
@@ -98,7 +99,7 @@ class Window:
     @property
     def overlap(self) -> Shape:
         """The most windows that cover one pixel, down and across."""
-        return tuple(-(-k // s) for k, s, _ in self)
+        return tuple(math.ceil(k / s) for k, s, _ in self)
 
     def covering(self, pixel: Indices, nth: Indices, outputs: Shape) -> tuple[Indices, Code]:
         """The position of the nth window at or before a pixel, and whether there is such a window."""

@@ -12,16 +12,14 @@ import numpy as np
 from gradiator import tracing
 from gradiator.graph import Array, Graph, Op, Shape
 from gradiator.modes import no_grad
-from gradiator.ops import activations
 from gradiator.ops.convolution import Conv2d
-from gradiator.ops.elementwise import Elementwise
+from gradiator.ops.elementwise import is_elementwise
 from gradiator.ops.matmul import MatMul
 from gradiator.training.explain.interpreter import interpret
 from gradiator.training.explain.outline import Entry
 from gradiator.val import Val
 
-_MIXES_ELEMENTS = (activations.Softmax, activations.LogSoftmax, activations.Standardize)
-_MOST_ASKED = 9
+_MOST_ASKED = 9  # elements whose slope is asked of the op's own gradient rule, one at a time
 NUDGE = 1e-6
 
 
@@ -55,8 +53,7 @@ class ExplainedNode:
     @property
     def is_elementwise(self) -> bool:
         """Whether each element depends only on the inputs' elements at the same place."""
-        is_activation = type(self.op).__module__ == activations.__name__ and not isinstance(self.op, _MIXES_ELEMENTS)
-        return is_activation or isinstance(self.op, Elementwise)
+        return is_elementwise(self.op)
 
     def local_derivative(self, position: int) -> Array | None:
         """For an elementwise op, ∂value/∂input at each element: what `grad` is multiplied by on the way back."""

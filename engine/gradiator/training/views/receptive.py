@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gradiator.graph import inputs_first
-from gradiator.ops import activations, elementwise
+from gradiator.ops.elementwise import Cast, is_elementwise
 from gradiator.ops.window import Window
 from gradiator.val import Val
 
@@ -58,6 +58,5 @@ def fields_of(images: Val, ends: Iterable[Val]) -> dict[Val, Field | None]:
 
 
 def _keeps_places(node: Val, sources: list[Val]) -> bool:
-    is_pixelwise = type(node.op).__module__ in (elementwise.__name__, activations.__name__)
-    mixes = hasattr(node.op, "axis") or hasattr(node.op, "axes")  # softmax and standardize
-    return is_pixelwise and not mixes and all(each.shape == node.shape for each in sources)
+    is_pixelwise = is_elementwise(node.op) or isinstance(node.op, Cast)
+    return is_pixelwise and all(each.shape == node.shape for each in sources)
