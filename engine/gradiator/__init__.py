@@ -20,13 +20,15 @@ from gradiator.ops.movement import cat, stack
 from gradiator.ops.random import manual_seed
 from gradiator.tracing import TraceError, batch_number, capture
 from gradiator.training import tasks
-from gradiator.training.experiment import Experiment, ExperimentError
+from gradiator.training.capacity import TooLarge
+from gradiator.training.experiment import Experiment
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.reading import open_runs
 from gradiator.training.files.writing import save_runs
 from gradiator.training.generation import Generation
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
+from gradiator.training.spec import ExperimentError
 from gradiator.training.sweeps.sweep import sweep
 from gradiator.training.trainer import Trainer
 from gradiator.version import __version__
@@ -45,6 +47,7 @@ __all__ = [
     "Run",
     "ShapeError",
     "TextDataset",
+    "TooLarge",
     "TraceError",
     "Trainer",
     "Val",

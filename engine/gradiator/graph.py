@@ -56,6 +56,10 @@ class Op:
         """Given the result and the inputs, the size of the matrix product inside the op, if there is one."""
         return 0
 
+    def scratch(self, *nodes: Any) -> int:
+        """Given the result and the inputs, how many more numbers `numpy` holds while it works."""
+        return 0
+
 
 @dataclass(frozen=True)
 class Input(Op):

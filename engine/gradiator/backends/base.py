@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from gradiator.backends.sizes import Usage
 from gradiator.graph import Array, Graph, Node
 
 Arrays: TypeAlias = dict[str, Array]
@@ -58,6 +59,15 @@ class Backend(Protocol):
 
     def fingerprint(self) -> dict[str, str]:
         """Everything about this backend that can change a result's bits."""
+
+    def usage(self) -> Usage:
+        """What is allocated now for states, data and programs."""
+
+    def room(self) -> int:
+        """The most bytes that one more run could get."""
+
+    def working_bytes(self, graph: Graph) -> int:
+        """About what compiling and running a graph will take, besides its memories. Allocates nothing."""
 
     def evaluate(self, node: Node, inputs: Sequence[Stored]) -> Stored: ...
 

@@ -31,6 +31,14 @@ class Convolving(Primitive):
         taps = self.window.taps(self.window.padded(x, 0))
         return np.stack(taps, axis=1).reshape(self.groups, x.shape[1] // self.groups * len(taps), taps[0][0].size)
 
+    def scratch(self, *nodes: Node) -> int:
+        """The patches, and a padded copy of the images."""
+        images, responses = self.images_and_responses(*nodes)
+        return math.prod((*images.shape[:2], *self.window.kernel, *responses.shape[2:])) + images.numel()
+
+    def images_and_responses(self, y: Node, x: Node, weight: Node, /) -> tuple[Node, Node]:
+        return x, y
+
     def filters(self, weight: Array) -> Array:
         """[groups, filters in a group, channels in a group × taps]"""
         return weight.reshape(self.groups, -1, weight[0].size)
@@ -98,6 +106,9 @@ class Conv2dImageGradient(Convolving):
     def shape(self, grad: Node, weight: Node) -> Shape:
         return self.images
 
+    def images_and_responses(self, y: Node, grad: Node, weight: Node) -> tuple[Node, Node]:
+        return y, grad
+
     def numpy(self, grad: Array, weight: Array, out: Array | None = None) -> Array:
         canvas = self.window.canvas(self.images, 0, grad.dtype)
         taps = self.window.taps(canvas)
@@ -129,6 +140,9 @@ class Conv2dFilterGradient(Convolving):
 
     def shape(self, grad: Node, x: Node) -> Shape:
         return (grad.shape[1], x.shape[1] // self.groups, *self.window.kernel)
+
+    def images_and_responses(self, y: Node, grad: Node, x: Node) -> tuple[Node, Node]:
+        return x, grad
 
     def numpy(self, grad: Array, x: Array, out: Array | None = None) -> Array:
         total: Array = self.responses(grad) @ self.patches(x).mT

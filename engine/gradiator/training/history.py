@@ -19,6 +19,10 @@ class History(Mapping[str, Array]):
         self._columns = dict(columns or {})
         self.rows = max(map(len, self._columns.values()), default=0) if rows is None else rows
 
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self._columns.values())
+
     def extended(self, new: Mapping[str, Array]) -> History:
         """Call this once on a table; a second future needs `prefix` first."""
         rows = self.rows + max(map(len, new.values()), default=0)

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import functools
 import math
-import time
 import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gradiator.backends.base import JOINED, Arrays, Backend, Call, Memory, Program
-from gradiator.cache import Recent
 from gradiator.data.dataset import Dataset, Split
 from gradiator.graph import FLOAT, INT, Array, Graph
 from gradiator.ops.random import scramble
 from gradiator.tracing import Trace
 from gradiator.training.batches import BatchOrder
-from gradiator.training.recipe import Given, Recipe, Rows
+from gradiator.training.programs import ROWS_AT_ONCE as ROWS_AT_ONCE
+from gradiator.training.programs import Memories, Programs
+from gradiator.training.recipe import Given, Rows
 from gradiator.training.state import MODEL, Position, Settings, State
 from gradiator.training.step import View, score, train
 
-ROWS_AT_ONCE = 128  # for validation and predictions, unless the batch size is larger
-
-_uploaded: weakref.WeakKeyDictionary[Dataset, dict[Backend, Memory]] = weakref.WeakKeyDictionary()
+# Runs on one dataset share its copy on the device, which goes when the last of them does.
+_uploaded: weakref.WeakValueDictionary[tuple[Dataset, Backend], Memory] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -57,15 +56,12 @@ class Stretch:
 
 
 class Machine:
-    def __init__(self, recipe: Recipe, backend: Backend, state: State) -> None:
-        self._recipe, self._backend = recipe, backend
-        self._order = BatchOrder(len(recipe.data))
+    def __init__(self, programs: Programs, state: State) -> None:
+        self._programs, self._recipe, self._backend = programs, programs.recipe, programs.backend
+        self._order = BatchOrder(len(data := self._recipe.data))
         self._layout: dict[str, Any] = {}
-        self.seconds_compiling = 0.0
-        memories = _uploaded.setdefault(recipe.data, {})
-        if backend not in memories:
-            memories[backend] = backend.memory(recipe.data.arrays())
-        self._data = memories[backend]
+        key = (data, self._backend)
+        self._data = _uploaded[key] = _uploaded.get(key) or self._backend.memory(data.arrays())
         self.load(state)
 
     def load(self, state: State) -> None:
@@ -76,9 +72,10 @@ class Machine:
         else:
             # A buffer may hold infinities on purpose, as a mask does.
             watched = [name for name, each in state.arrays.items() if each.dtype == FLOAT and np.isfinite(each).all()]
+            if self._layout:
+                self._programs.forget(Memories(self._memory, self._data))
             self._memory: Memory = self._backend.memory(arrays, watched)
             self._is_finite = self._backend.compile(_finite_check(self._memory.joined_size), [self._memory])
-            self._programs: Recent[Hashable, Any] = Recent(32)
         self._layout, self._names = layout, list(state.arrays)
         self.settings: Settings = state.settings
         self.position: Position = state.position
@@ -165,26 +162,19 @@ class Machine:
         self._backend.launch([Call(self.next_program(view), steps, feeds)])()
 
     def next_program(self, view: View) -> Program:
-        program: Program = self.program(view, Rows("train", len(self.next_rows())), True)
-        return program
+        return self.program(view, Rows("train", len(self.next_rows())), True)
+
+    @property
+    def state_bytes(self) -> int:
+        return self._memory.nbytes
 
     @property
     def memory(self) -> dict[str, int]:
         """The bytes that training takes on the device."""
         return {"state": self._memory.nbytes, "data": self._data.nbytes, "step": self.next_program(train).nbytes}
 
-    def program(self, view: View, batch: Rows | Given, training: bool) -> Any:
-        def compiled() -> Any:
-            started = self._recipe.compiling_since = time.perf_counter()
-            try:
-                graph = self._recipe.graph(view, self.settings, batch, training)
-                program = self._backend.compile(graph, [self._memory, self._data])
-            finally:
-                self._recipe.compiling_since = None
-            self.seconds_compiling += time.perf_counter() - started
-            return program
-
-        return self._programs.get((view, self.settings.structure, batch, training), compiled)
+    def program(self, view: View, batch: Rows | Given, training: bool) -> Program:
+        return self._programs.get(Memories(self._memory, self._data), view, self.settings, batch, training)
 
     def _validation_calls(self, split: Split = "validation") -> list[Call]:
         total = self._recipe.data.size(split)

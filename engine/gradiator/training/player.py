@@ -11,6 +11,7 @@ from gradiator.backends.base import Backend
 from gradiator.graph import Array
 from gradiator.training.breakpoints import Breakpoint
 from gradiator.training.machine import Extras, Machine, Stretch
+from gradiator.training.programs import Programs
 from gradiator.training.recipe import Recipe
 from gradiator.training.state import Position, State, weights_in
 from gradiator.training.timeline import Timeline
@@ -31,6 +32,7 @@ class Player:
 
     def __init__(self, recipe: Recipe, backend: Backend, timeline: Timeline, position: Position) -> None:
         self.recipe, self.backend, self.timeline, self.position = recipe, backend, timeline, position
+        self.programs = Programs(recipe, backend)
         self._machine: Machine | None = None
         self._spare: Machine | None = None
         self._on_track = False  # false while batches are under way, so that an interruption is harmless
@@ -38,17 +40,23 @@ class Player:
         self._recent = (0.0, 0.0)  # seconds, and batches
         self._seconds_since_snapshot = 0.0
 
+    @property
+    def nbytes(self) -> int:
+        """What it holds on the device, besides the data."""
+        return self.programs.nbytes + sum(each.state_bytes for each in (self._machine, self._spare) if each)
+
     def machine(self) -> Machine:
         return self.approach(self.position.batch, math.inf)
 
     def release(self) -> None:
         """Free the device's memory until the run is next used."""
         self._machine = self._spare = None
+        self.programs.forget()
 
     def spare(self, state: State) -> Machine:
         """A second machine in any state, for asking "what if" without disturbing the first."""
         if self._spare is None:
-            self._spare = Machine(self.recipe, self.backend, state)
+            self._spare = Machine(self.programs, state)
         else:
             self._spare.load(state)
         return self._spare
@@ -74,7 +82,7 @@ class Player:
         """Bring the machine to a recorded batch, or as near as it gets by the deadline."""
         snapshot = self.timeline.nearest(batch)
         if self._machine is None:
-            self._machine = Machine(self.recipe, self.backend, snapshot)
+            self._machine = Machine(self.programs, snapshot)
         elif not (self._on_track and snapshot.batch <= self._machine.position.batch <= batch):
             self._on_track = False
             self._machine.load(snapshot)
@@ -143,9 +151,9 @@ class Player:
         interval = max(SNAPSHOT_SECONDS, self.timeline.snapshots[-1].nbytes / SNAPSHOT_BYTES_A_SECOND)
         if is_due := self._seconds_since_snapshot >= interval:
             self._seconds_since_snapshot = 0.0
-        started = self._clock(machine)
+        started = self._clock()
         pending = machine.train(count, replace(extras, state=is_due, weights=extras.weights and count == left))
-        launching = self._clock(machine) - started
+        launching = self._clock() - started
 
         def wait() -> tuple[Stretch, float]:
             resumed = time.perf_counter()
@@ -172,9 +180,8 @@ class Player:
         fitting = int(STRETCH_SECONDS * self._recent[1] / max(self._recent[0], 1e-6))
         self._stretch = max(min(fitting, max(4 * count, self._stretch), LONGEST_STRETCH), 1)
 
-    @staticmethod
-    def _clock(machine: Machine) -> float:
-        return time.perf_counter() - machine.seconds_compiling
+    def _clock(self) -> float:
+        return time.perf_counter() - self.programs.seconds_compiling
 
 
 def _explanation(failed: Stretch) -> str:

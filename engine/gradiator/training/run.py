@@ -22,7 +22,7 @@ from gradiator.nn.module import Module
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
 from gradiator.tracing import TraceError
-from gradiator.training import edits, reports
+from gradiator.training import capacity, edits, reports
 from gradiator.training.batches import batches_in
 from gradiator.training.breakpoints import Breakpoint
 from gradiator.training.explain.explanation import Explanation
@@ -103,6 +103,7 @@ class Run:
                 raise TypeError(f"Run(model, data, optimizer) needs a {kind.__name__}, not a {type(given).__name__}.")
         if loss is not None and objective is not None:
             raise ValueError("Give either loss= or objective=: an objective works out its own loss.")
+        capacity.refuse(capacity.model_problem(sum(each.numel() for each in model.parameters())))
         recipe = Recipe(model, data, objective or Supervised(data, loss), metrics or {}, optimizer)
         origin = starting_state(recipe, optimizer, batch_size, seed, shuffle, schedule, clip, precision, loss_scale)
         timeline = Timeline(origin, recipe.check(origin.settings), snapshot_budget)
@@ -121,6 +122,7 @@ class Run:
         self._callbacks: list[tuple[Event, Callable[[Run], object]]] = []
         self._model_written_at = last_assigned(recipe.weights.values())
         self._player = Player(recipe, get_backend(device), timeline, origin.position)
+        self._check_fit(origin)
 
     # Where the run is. These are safe to read while another thread trains.
 
@@ -194,6 +196,12 @@ class Run:
         trainable, weights = self.settings.trainable, self.recipe.weights
         frozen = [name for name, _ in self.recipe.model.named_parameters() if name not in trainable]
         return sum(weights[name].numel() for name in trainable), sum(weights[name].numel() for name in frozen)
+
+    @property
+    def memory(self) -> int:
+        """The bytes that it holds now, on the host and on the device, apart from its data."""
+        model = sum(each.numel() * each.dtype.itemsize for each in self.recipe.weights.values())
+        return model + self.timeline.nbytes + self._player.nbytes
 
     def batches_until_epoch(self, epoch: int) -> int:
         """How many more batches it takes, at the present batch size, to have done that many epochs."""
@@ -385,7 +393,7 @@ class Run:
         if changes:
             state = self.snapshot()
             edit = edits.make_edit(self.recipe, state, self.layer_shapes, len(self.edits), changes)
-            self.recipe.check(edit.settings)
+            self._check_fit(edit.applied_to(state))
             self.timeline.add_edit(edit, state)
             self._player.reload()
         self.update_model()
@@ -421,6 +429,11 @@ class Run:
         """Give back the device memory. The run takes it again when it next needs it."""
         self._player.release()
 
+    def _check_fit(self, state: State) -> None:
+        self.recipe.check(state.settings)
+        validates = self.data.size("validation") > 0 and self.validate_every != 0
+        self._player.programs.check(state, validates, self._player.nbytes)
+
     def _copy_of_model(self) -> Module:
         with self.recipe.lock:
             return copy.deepcopy(self.model)
@@ -452,8 +465,8 @@ class Run:
     def take_up(self, timeline: Timeline, batch: int) -> None:
         """Adopt a past that was read from a file."""
         self._player = Player(self.recipe, self.backend, timeline, timeline.origin.position)
+        self._check_fit(timeline.nearest(batch))
         self.seek(batch)
-        self.recipe.check(self.settings)
 
     # Reports
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gradiator.graph import Shape
+from gradiator.training import capacity
 from gradiator.training.layer_specs import LayerSpec, Place, written
 from gradiator.training.machine import ROWS_AT_ONCE
 from gradiator.training.spec import ExperimentError
@@ -26,7 +28,7 @@ class LayerReport:
 def describe(layers: Sequence[LayerSpec], place: Place) -> list[LayerReport]:
     """One report for each layer. Only the first problem is told, since the others may follow from it."""
     reports: list[LayerReport] = []
-    parameters = values = 0
+    parameters = values = outputs = 0
     for layer in layers:
         try:
             shape, count = layer.output_shape(place), layer.parameter_count(place)
@@ -35,7 +37,9 @@ def describe(layers: Sequence[LayerSpec], place: Place) -> list[LayerReport]:
             break
         parameters += count
         values += layer.values_held(place) * max(place.batch_size, ROWS_AT_ONCE)
-        reports.append(LayerReport(shape, count, _too_large(parameters, values)))
+        outputs += math.prod(shape) * place.batch_size
+        problem = capacity.model_problem(parameters, outputs) or _too_large(parameters, values)
+        reports.append(LayerReport(shape, count, problem))
         if reports[-1].problem:
             break
         place = replace(place, shape=shape)

@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gradiator.graph import FLOAT, INT, Array
+from gradiator.training import capacity
 from gradiator.training.history import History
 from gradiator.training.machine import Stretch
 from gradiator.training.state import OPTIMIZER, Settings, State, with_slots
 
 SNAPSHOT_BUDGET = 256 * 2**20
 MOST_SNAPSHOTS = 1000  # for tiny models, whose snapshots are mostly Python overhead
+ARRAY_OVERHEAD = 160  # bytes for each array's object and its entry in a dict
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class Timeline:
 
     def __init__(self, origin: State, terms: Iterable[str], budget: int = SNAPSHOT_BUDGET) -> None:
         self.origin = origin  # batch 0, before any edit
-        self.budget = budget
+        self.budget = capacity.snapshot_budget(budget)
         empty = {name: np.empty(0, FLOAT) for name in terms}
         self.history = History({**empty, "lr": np.empty(0), "seconds": np.empty(0, FLOAT)})
         self.validation = History({"batch": np.empty(0, INT), **empty})
@@ -57,6 +59,13 @@ class Timeline:
     def tip(self) -> int:
         """The last batch recorded."""
         return self.history.rows
+
+    @property
+    def nbytes(self) -> int:
+        """Any thread may ask. What is shared with a fork counts for both."""
+        states = sum(state.nbytes + ARRAY_OVERHEAD * len(state.arrays) for state in {self.origin, *self.snapshots})
+        edits = sum(array.nbytes for edit in self.edits for array in edit.arrays.values())
+        return states + edits + self.history.nbytes + self.validation.nbytes + self.health.nbytes
 
     def record(self, stretch: Stretch, until: int, seconds_each: float) -> None:
         """Add what is new, up to a batch. A replay of recorded batches leaves the record as it stands."""

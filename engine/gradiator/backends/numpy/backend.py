@@ -17,6 +17,7 @@ from gradiator.backends.base import JOINED, Arrays, Call, Stored
 from gradiator.backends.numpy.buffers import ALIGNMENT, aligned_copy
 from gradiator.backends.numpy.bundling import bundled
 from gradiator.backends.numpy.program import NumpyProgram
+from gradiator.backends.sizes import Ledger, Usage, free_on_host, unfused_bytes
 from gradiator.graph import FLOAT, Array, Graph, Node
 
 WORTH_THREADS = 10**9  # multiplications in a step
@@ -52,6 +53,7 @@ class NumpyBackend:
     label = "CPU (NumPy)"
 
     def __init__(self) -> None:
+        self._ledger = Ledger()
         self._blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
         self._lock = threading.RLock()  # the number of BLAS threads is the whole process's, and it changes the bits
 
@@ -65,18 +67,30 @@ class NumpyBackend:
             "threads": str(blas.get("num_threads", "")),
         }
 
+    def usage(self) -> Usage:
+        return self._ledger.usage()
+
+    def room(self) -> int:
+        return free_on_host()
+
+    def working_bytes(self, graph: Graph) -> int:
+        return unfused_bytes(graph)
+
     def evaluate(self, node: Node, inputs: Sequence[Stored]) -> Array:
         return np.asarray(_QUIET.copy().run(node.op.numpy, *map(np.asarray, inputs)), node.dtype)
 
     def memory(self, arrays: Mapping[str, Array], joined: Sequence[str] = ()) -> NumpyMemory:
-        return NumpyMemory(arrays, joined)
+        memory = NumpyMemory(arrays, joined)
+        self._ledger.add(memory, memory.nbytes)
+        return memory
 
     @np.errstate(all="ignore")
     def compile(self, graph: Graph, memories: Sequence[NumpyMemory]) -> NumpyProgram:
+        arrays = {name: array for each in memories for name, array in each.arrays.items()}
         with self._threads_for(graph):
-            return NumpyProgram(
-                bundled(graph), {name: array for each in memories for name, array in each.arrays.items()}
-            )
+            program = NumpyProgram(bundled(graph), arrays)
+        self._ledger.add(program, program.nbytes)
+        return program
 
     @np.errstate(all="ignore")
     def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:

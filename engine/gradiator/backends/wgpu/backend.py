@@ -10,9 +10,12 @@ import numpy as np
 import wgpu
 
 from gradiator.backends.base import Arrays, Call, Stored
+from gradiator.backends.sizes import Usage, free_on_host, unfused_bytes
 from gradiator.backends.wgpu.adapters import best_adapter
+from gradiator.backends.wgpu.arenas import Place
 from gradiator.backends.wgpu.compiler import Plan, make_plan
 from gradiator.backends.wgpu.gpu import Gpu
+from gradiator.backends.wgpu.limits import WORD
 from gradiator.backends.wgpu.memory import DeviceArray, WgpuMemory
 from gradiator.backends.wgpu.program import WgpuProgram
 from gradiator.cache import Recent
@@ -38,6 +41,22 @@ class WgpuBackend:
             "driver": f"{self._adapter.api} {self._adapter.driver}, wgpu {wgpu.__version__}",
             "threads": str(self.gpu.limits.threads),
         }
+
+    def usage(self) -> Usage:
+        return self.gpu.ledger.usage()
+
+    def room(self) -> int:
+        """wgpu cannot tell a card's size, but no step can use more than it binds. Other GPUs use the host's memory."""
+        bound = self.gpu.limits.bindings * self.gpu.limits.binding_words * WORD
+        return bound if self._adapter.kind == "discrete GPU" else min(bound, free_on_host())
+
+    def working_bytes(self, graph: Graph) -> int:
+        if (unfused := unfused_bytes(graph)) <= self.gpu.limits.binding_words * WORD:
+            return unfused
+        # Only a plan shows which tensors fusion does away with. Making it raises if one is too large to bind.
+        inputs = {node.op.name: node for node in graph.nodes if isinstance(node.op, Input)}
+        named = {name: (0, (Place(0, 0, node.numel()),)) for name, node in {**inputs, **graph.updates}.items()}
+        return sum(self._plan(graph, named).scratch_words) * WORD
 
     def evaluate(self, node: Node, inputs: Sequence[Stored]) -> DeviceArray:
         """One op is a program of one node, whose inputs and result each have a buffer to themselves."""
@@ -67,10 +86,13 @@ class WgpuBackend:
 
     def compile(self, graph: Graph, memories: Sequence[WgpuMemory]) -> WgpuProgram:
         named = {name: (number, places) for number, each in enumerate(memories) for name, places in each.places.items()}
+        return WgpuProgram(self.gpu, self._plan(graph, named), memories)
+
+    def _plan(self, graph: Graph, named: Mapping[str, tuple[int, tuple[Place, ...]]]) -> Plan:
         plans, key = self._plans.setdefault(graph, {}), tuple(named.items())
         if key not in plans:  # forks share their graphs, and so their plans
             plans[key] = make_plan(graph, named, self.gpu.limits)
-        return WgpuProgram(self.gpu, plans[key], memories)
+        return plans[key]
 
     def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
         submits = [

@@ -17,6 +17,7 @@ import wgpu
 from wgpu.backends.wgpu_native._ffi import lib
 
 from gradiator.backends.base import DeviceError
+from gradiator.backends.sizes import Ledger
 from gradiator.backends.wgpu.adapters import Adapter
 from gradiator.backends.wgpu.limits import WORD, Limits
 from gradiator.cache import Recent
@@ -59,6 +60,7 @@ class Gpu:
     def __init__(self, adapter: Adapter, limits: Mapping[str, int] | None) -> None:
         self.device = adapter.handle.request_device_sync(required_limits=dict(limits or {}))
         self.limits = Limits.of(self.device.limits)
+        self.ledger = Ledger()
         self.lock = threading.RLock()  # a write and the submit that reads it must not be parted
         self._pipelines: Recent[str, Future[Any]] = Recent(4096)
         self._layouts = functools.cache(self._make_layouts)
@@ -67,7 +69,9 @@ class Gpu:
         self._in_flight: list[Copy] = []
 
     def buffer(self, words: int) -> Any:
-        return self._buffer(max(words, 1) * WORD, STORAGE)
+        buffer = self._buffer(max(words, 1) * WORD, STORAGE)
+        self.ledger.add(buffer, buffer.size)
+        return buffer
 
     def write(self, buffer: Any, offset: int, words: Array) -> None:
         if words.size:

@@ -6,11 +6,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gradiator.backends.sizes import free_on_host
 from gradiator.graph import FLOAT, Array, Constant, Graph, Input, Node
+from gradiator.training import capacity
 
 
 @np.errstate(all="ignore")
 def interpret(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    numbers = sum(node.numel() for node in graph.nodes if not isinstance(node.op, Input))
+    numbers += max(node.op.scratch(node, *node.inputs) for node in graph.nodes)
+    needs = {"every value of the batch in float64": numbers * np.dtype(float).itemsize}
+    capacity.refuse(capacity.memory_problem("Nudging a weight", needs, free_on_host(), "Use a smaller batch."))
     values: dict[Node, Array] = {}
     for node in graph.nodes:
         if isinstance(node.op, Input):

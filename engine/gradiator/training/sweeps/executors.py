@@ -14,6 +14,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future,
 from typing import Any
 
 from gradiator.backends.base import DeviceError
+from gradiator.training import capacity
 
 MOST_WORKERS = 8  # by default, since each holds a copy of the data
 SECONDS_TO_CONNECT = 10
@@ -31,7 +32,7 @@ class Processes(ThreadPoolExecutor):
         import loky  # only a sweep needs it
 
         self._new_pool: Callable[[], Any] = lambda: loky.ProcessPoolExecutor(
-            1, timeout=SECONDS_IDLE, env=ONE_THREAD, initializer=_follow_the_sweep
+            1, timeout=SECONDS_IDLE, env=ONE_THREAD, initializer=_follow_the_sweep, initargs=(capacity.allowed(),)
         )
         self._pools: list[Any] = []
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -67,8 +68,9 @@ class Processes(ThreadPoolExecutor):
                 pool.shutdown(wait, kill_workers=cancel_futures)
 
 
-def _follow_the_sweep() -> None:
-    """Leave Ctrl-C to the sweep's own process, and end if that is killed."""
+def _follow_the_sweep(allowance: capacity.Allowance) -> None:
+    """Keep to the limits of the sweep's own process, leave Ctrl-C to it, and end if it is killed."""
+    capacity.allow(allowance)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch(parent: int) -> None:

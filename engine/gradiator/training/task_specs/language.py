@@ -9,6 +9,7 @@ import param
 from gradiator import nn
 from gradiator.data.dataset import EXACT, Dataset
 from gradiator.data.text import TextDataset
+from gradiator.training import capacity
 from gradiator.training.machine import ROWS_AT_ONCE
 from gradiator.training.stack import MOST_PARAMETERS, MOST_VALUES
 from gradiator.training.task_specs.base import Base, TaskSpec
@@ -67,7 +68,7 @@ class LanguageSpec(TaskSpec):
         values = max(experiment.batch_size * (self.layers * block + scores), ROWS_AT_ONCE * (block + scores))
         if values > MOST_VALUES:
             return f"One batch holds {values:,} numbers, and the limit is {MOST_VALUES:,}. Use less context or batch."
-        return ""
+        return capacity.model_problem(parameters, experiment.batch_size * self.layers * block // 2)
 
     def model(self, experiment: Experiment, base: Base | None) -> nn.Module:
         data = experiment.dataset()

@@ -9,7 +9,9 @@ import param
 
 from gradiator import nn
 from gradiator.graph import BYTE
+from gradiator.training import capacity
 from gradiator.training.spec import ExperimentError
+from gradiator.training.stack import MOST_PARAMETERS
 from gradiator.training.task_specs.base import Base, TaskSpec, needs_classes
 from gradiator.training.tasks import (
     Autoencoder,
@@ -61,6 +63,12 @@ class Decoding(Encoding):
     hidden = param.Integer(
         default=128, bounds=(1, 1024), label="Decoder units", doc="The size of the decoder's hidden layer."
     )
+
+    def problem(self, experiment: Experiment) -> str:
+        own = self.hidden * (self.size + math.prod(experiment.dataset().input_shape))
+        if own > MOST_PARAMETERS:
+            return f"The decoder has over {own:,} parameters, and the limit is {MOST_PARAMETERS:,}. Use fewer units."
+        return capacity.model_problem(own + sum(report.parameters for report in experiment.describe_layers()))
 
     def decoder(self, experiment: Experiment) -> nn.Sequential:
         data, init = experiment.dataset(), experiment.init
