@@ -15,7 +15,8 @@ class Recent(Generic[Key, Value]):
         self._entries: dict[Key, Value] = {}  # oldest first
 
     def get(self, key: Key, make: Callable[[], Value]) -> Value:
-        value = self._entries[key] = self._entries.pop(key) if key in self._entries else make()
+        value = self._entries.pop(key) if key in self._entries else make()
+        self._entries[key] = value
         if len(self._entries) > self._capacity:
             del self._entries[next(iter(self._entries))]
         return value

@@ -21,7 +21,7 @@ def as_html(root: Val) -> str:
     """Everything is drawn in the colour of the text, so it suits a light or a dark notebook."""
     with np.printoptions(threshold=MOST_NUMBERS):
         numbers = repr(root) + ("" if root.grad is None else f"\ngrad: {root.grad!r}")
-    text = f"<pre>{escape(numbers[:MOST_LETTERS])}{'…' * (len(numbers) > MOST_LETTERS)}</pre>"
+    text = f"<pre>{escape(numbers[:MOST_LETTERS])}{'…' if len(numbers) > MOST_LETTERS else ''}</pre>"
     return text + _graph(root) if root.inputs else text
 
 
@@ -33,12 +33,13 @@ def _graph(root: Val) -> str:
     boxes = [_box(node, *place) for node, place in places.items()]
     width, height = max(x for x, _ in places.values()) + WIDTH + 1, max(y for _, y in places.values()) + HEIGHT + 1
     is_cut = any(source not in places for node in places for source in node.inputs)
+    note = f"<p>Only the {MOST_NODES} nodes nearest to the result are drawn.</p>" if is_cut else ""
     return (
         f'<div style="overflow: auto"><svg width="{width}" height="{height}" style="max-width: none" role="img" '
         'aria-label="The graph of this Val" fill="currentColor" font-size="12" text-anchor="middle" '
         'font-family="sans-serif">'
-        f"{''.join(arrows + boxes)}</svg></div>"
-    ) + f"<p>Only the {MOST_NODES} nodes nearest to the result are drawn.</p>" * is_cut
+        f"{''.join(arrows + boxes)}</svg></div>{note}"
+    )
 
 
 def _places(root: Val) -> dict[Val, tuple[int, int]]:

@@ -95,9 +95,9 @@ class Trace:
         """What those Vals need, in primitives, with equal nodes merged and constant scalars worked out."""
         outputs = {name: self.stand_in(each) for name, each in outputs.items()}
         nodes: dict[Val, Node] = {}
-        known: dict[Hashable, Node] = {}
+        known: dict[Hashable, Node] = {}  # by op and inputs
         for each in inputs_first([*outputs.values(), *updates.values()], _needs):
-            if each.body is not None:
+            if each.body is not None:  # a composite gives way to its primitives
                 nodes[each] = nodes[each.body]
                 continue
             op, inputs = _folded(each, tuple(nodes[source] for source in each.inputs))
@@ -115,6 +115,7 @@ def _needs(node: Val) -> list[Val]:
 
 
 def _folded(node: Val, inputs: tuple[Node, ...]) -> tuple[Op, tuple[Node, ...]]:
+    """The node's op and inputs or, for a single number made from constants alone, that constant."""
     values = [source.op.value for source in inputs if isinstance(source.op, Constant)]
     if not inputs or len(values) < len(inputs) or node.numel() > 1:
         return node.op, inputs

@@ -55,12 +55,12 @@ class ChainAccess:
         return f"row[{scope.value(position % (tensor.size // self._rows) + self._local[tensor])}]"
 
     def _word(self, address: Address, position: Index, scope: Scope) -> str:
+        """The word at a position. A tensor in several pieces is read from each, and the right one selected."""
         position += variable("step", self._layout.steps) * address.step_stride
         word, start = "", 0
         for piece in address.pieces:
-            here = (
-                f"arena{self._bindings[address.memory, piece.arena]}[{scope.value(position + (piece.offset - start))}]"
-            )
+            arena = self._bindings[address.memory, piece.arena]
+            here = f"arena{arena}[{scope.value(position + (piece.offset - start))}]"
             word = f"select({word}, {here}, {scope.value(position)} >= {start}u)" if word else here
             start += piece.words
         return word

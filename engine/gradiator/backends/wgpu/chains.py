@@ -13,7 +13,7 @@ import operator
 from dataclasses import dataclass, field
 
 from gradiator.backends.wgpu.limits import Limits
-from gradiator.backends.wgpu.spreading import DISPATCH, MOST_TRIPS, Spreader
+from gradiator.backends.wgpu.spreading import DISPATCH, MOST_TRIPS, Spread, Spreader
 from gradiator.backends.wgpu.stages import Access, Stage
 
 MOST_STAGES = 32  # the time that a driver takes over a kernel grows faster than its length
@@ -35,6 +35,7 @@ class Chain:
 
 
 def build_chains(stages: list[Stage], limits: Limits) -> list[Chain]:
+    """A stage joins the last chains that it needs, unless a dispatch of its own would be quicker."""
     homes: dict[Stage, Chain] = {}
     for stage in _longest_path_first(stages):
         level = max((homes[needed].level for needed in stage.needs), default=-1)
@@ -59,7 +60,8 @@ def _longest_path_first(stages: list[Stage]) -> list[Stage]:
 def _alone(stage: Stage, level: int) -> Chain:
     spreader = Spreader(stage)
     threads = 64 if stage.size <= 64 and not stage.fold else 256
-    return Chain([stage], level, 0, None, threads, spreader.best(None, threads).nanoseconds, {stage: spreader})
+    time = spreader.best(None, threads).nanoseconds
+    return Chain([stage], level, threads=threads, nanoseconds=time, spreaders={stage: spreader})
 
 
 def _joined(hosts: list[Chain], last: Chain, limits: Limits) -> Chain | None:
@@ -77,13 +79,17 @@ def _joined(hosts: list[Chain], last: Chain, limits: Limits) -> Chain | None:
     for rows in dict.fromkeys(_largest_divisor(independent, most) for most in (128, 1024, independent)):
         for threads in dict.fromkeys((64, 256, limits.threads)):
             spreads = [spreaders[stage].best(rows, threads) for stage in stages]
-            rounds = [
-                math.ceil(stage.size * each.lanes / rows / threads) for stage, each in zip(stages, spreads, strict=True)
-            ]
-            if sum(count * (each.trips + 2) for count, each in zip(rounds, spreads, strict=True)) < 2 * MOST_TRIPS:
+            trips = sum(_trips(stage, each, rows, threads) for stage, each in zip(stages, spreads, strict=True))
+            if trips < 2 * MOST_TRIPS:
                 time = sum(spread.nanoseconds for spread in spreads)
                 options.append(Chain(stages, hosts[0].level, independent, rows, threads, time, spreaders))
     return min(options, key=lambda chain: chain.nanoseconds, default=None)
+
+
+def _trips(stage: Stage, spread: Spread, rows: int, threads: int) -> int:
+    """At most how many loop trips a stage costs each thread of a chain."""
+    rounds = math.ceil(stage.size * spread.lanes / rows / threads)
+    return rounds * (spread.trips + 2)
 
 
 def _independent_rows(access: Access) -> int:

@@ -22,7 +22,7 @@ class Term:
     kind: str  # "name", "//", "%", or "value" for an Index or expression that is trusted to be in range
     of: Any
     size: int
-    by: int = 0
+    by: int = 0  # the divisor, for "//" and "%"
     _hash: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from gradiator.backends.wgpu.chains import Chain
 from gradiator.backends.wgpu.limits import Limits
 from gradiator.backends.wgpu.loops import Source, Tensor
 from gradiator.backends.wgpu.lowering import Write
+from gradiator.backends.wgpu.stages import Stage
 from gradiator.graph import BYTE, Array
 
 SCRATCH = -1  # stands for the program's own arenas where the number of a memory is expected
@@ -113,13 +114,14 @@ class Local:
         phase_of = dict.fromkeys(chain.stages, 0)
         last_read: dict[Tensor, int] = {}
         for stage in chain.stages:
-            phase_of[stage] = max((phase_of[each] + 1 for each in stage.needs if each in phase_of), default=0)
-            for access in (access for each, link in stage.needs.items() if each in phase_of for access in link):
+            earlier = [each for each in stage.needs if each in phase_of]  # those of this chain
+            phase_of[stage] = max((phase_of[each] + 1 for each in earlier), default=0)
+            for access in (access for each in earlier for access in stage.needs[each]):
                 last_read[access.tensor] = max(last_read.get(access.tensor, 0), phase_of[stage])
-        #: Stages of one phase need nothing from each other. A barrier follows each phase.
-        self.phases = [
-            [each for each in chain.stages if phase_of[each] == n] for n in range(max(phase_of.values()) + 1)
-        ]
+        # Stages of one phase need nothing from each other. A barrier follows each phase.
+        self.phases: list[list[Stage]] = [[] for _ in range(max(phase_of.values()) + 1)]
+        for stage in chain.stages:
+            self.phases[phase_of[stage]].append(stage)
         self.passed_on = set(last_read)
         self.offsets: dict[Tensor, int] = {}
         allocator = Allocator(min(self.MOST_WORDS, limits.shared_words // 2), alignment=1)

@@ -29,6 +29,10 @@ class Lowered:
     writes: list[Write]
 
 
+class Partials(Fold):
+    """The result of a split, which is not split again."""
+
+
 def lower(graph: Graph) -> Lowered:
     tensors: dict[Node, Tensor] = {}
     for node in graph.nodes:
@@ -70,19 +74,12 @@ def _tensor(node: Node, inputs: list[Tensor]) -> Tensor:
 
 def _split_if_long(fold: Fold) -> None:
     """Turn the fold into a short one over partial results, which many workgroups work out side by side."""
-    product = Product.of(fold)
-    if product and product.is_worth_tiles:
-        is_long = fold.length > PASSES_WORTH_A_SPLIT * product.depth
-        wanted = min(BUSY_WORKGROUPS // product.workgroups, fold.length // 256) if is_long else 1
-    elif product:  # its threads take blocks of elements, so it needs many more elements than workgroups
-        wanted = min(64 * BUSY_WORKGROUPS // fold.size, fold.length // 512) if fold.length > LONGEST_FOLD // 4 else 1
-    else:
-        wanted = min(BUSY_WORKGROUPS // max(fold.size, 1), fold.length // 1024) if fold.length > LONGEST_FOLD else 1
-    needed = math.ceil(fold.length / (4 * LONGEST_FOLD))
+    wanted, needed = _parts_for_speed(fold), math.ceil(fold.length / (4 * LONGEST_FOLD))
     if needed <= 1 and wanted < 4:
         return
     wanted, (outer, *inner) = max(wanted, needed), fold.over
     whole, term = fold.over, fold.term
+    # Parts that divide the outer axis evenly need no test for running past the end.
     even = [parts for parts in range(max(wanted // 2, needed), 2 * wanted) if outer % parts == 0]
     parts = min(even, key=lambda count: abs(count - wanted), default=wanted)
     share = (outer // parts, *inner) if even else (math.ceil(fold.length / parts),)
@@ -98,5 +95,12 @@ def _split_if_long(fold: Fold) -> None:
     fold.over, fold.term = (parts,), lambda at, k: partials[(*k, *at)]
 
 
-class Partials(Fold):
-    """The result of a split, which is not split again."""
+def _parts_for_speed(fold: Fold) -> int:
+    """As many as fill the GPU, so long as each keeps enough terms to be worth a workgroup."""
+    product = Product.of(fold)
+    if product and product.is_worth_tiles:
+        is_long = fold.length > PASSES_WORTH_A_SPLIT * product.depth
+        return min(BUSY_WORKGROUPS // product.workgroups, fold.length // 256) if is_long else 1
+    if product:  # its threads take blocks of elements, so it needs many more elements than workgroups
+        return min(64 * BUSY_WORKGROUPS // fold.size, fold.length // 512) if fold.length > LONGEST_FOLD // 4 else 1
+    return min(BUSY_WORKGROUPS // max(fold.size, 1), fold.length // 1024) if fold.length > LONGEST_FOLD else 1

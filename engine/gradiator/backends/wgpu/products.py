@@ -54,10 +54,10 @@ class Product:
     @property
     def is_worth_tiles(self) -> bool:
         passes = math.ceil(self.fold.length / self.depth)
-        crowded = passes * self.workgroups * max(math.prod(self.tile) / MEDIUM**2 / 2, 1) / (BUSY_WORKGROUPS / 2)
-        return (
-            PASS * (1.5 + max(min(passes, PASSES_WORTH_A_SPLIT), crowded)) < UNTILED * self.fold.size * self.fold.length
-        )
+        when_alone = min(passes, PASSES_WORTH_A_SPLIT)  # a longer fold is split among workgroups
+        when_crowded = passes * self.workgroups * max(math.prod(self.tile) / MEDIUM**2 / 2, 1) / (BUSY_WORKGROUPS / 2)
+        tiled, untiled = PASS * (1.5 + max(when_alone, when_crowded)), UNTILED * self.fold.size * self.fold.length
+        return tiled < untiled
 
     @property
     def batches(self) -> int:
@@ -111,7 +111,8 @@ class Product:
         at = self.at(batch, line, ZERO) if is_left else self.at(batch, ZERO, line)
         term = self.fold.term(at, unflatten(k, self.fold.over))
         assert isinstance(term, Code)
-        return term.arguments[is_left == self.swapped]
+        left, right = reversed(term.arguments) if self.swapped else term.arguments
+        return left if is_left else right
 
     def _sizes(self, axes: Sequence[int]) -> tuple[int, ...]:
         return tuple(self.fold.shape[axis] for axis in axes)

@@ -93,6 +93,7 @@ def _functions() -> dict[str, str]:
 
 
 def _with_functions(source: str) -> str:
+    """Add the functions that the source calls, and those that they call in turn."""
     for name, definition in reversed(_functions().items()):
         if f"{name}(" in source:
             source += f"\n\n{definition}"
@@ -101,7 +102,7 @@ def _with_functions(source: str) -> str:
 
 def _chain(chain: Chain, layout: Layout, access: ChainAccess, threads: int) -> dict[str, Any]:
     local = layout.local[chain]
-    phases = []
+    phases: list[dict[str, Any]] = []
     for stages in local.phases:
         spreads = {stage: chain.spreaders[stage].best(chain.rows, threads) for stage in stages}
         passed_on = [member for stage in stages for member in stage.members if member in local.passed_on]
@@ -110,13 +111,13 @@ def _chain(chain: Chain, layout: Layout, access: ChainAccess, threads: int) -> d
             "through_workgroup": any(member in local.offsets for member in passed_on),
             "through_storage": any(member not in local.offsets for member in passed_on),
         })  # fmt: skip
-    rendered = [stage for phase in phases for stage in phase["stages"]]  # type: ignore[attr-defined]
+    rendered = [stage for phase in phases for stage in phase["stages"]]
     return {
         "template": "chain.wgsl",
         "phases": phases,
         "groups": rendered[0]["groups"],
         "row": local.words,
-        "partials": max(threads * len(stage["totals"]) * (stage["lanes"] > 1) for stage in rendered),
+        "partials": max((threads * len(stage["totals"]) for stage in rendered if stage["lanes"] > 1), default=0),
         "description": ", ".join(stage["title"] for stage in rendered),
     }
 
@@ -132,6 +133,11 @@ def _stage(stage: Stage, spread: Spread, rows: int | None, threads: int, access:
     elements = {
         _in_block(corner, offset, blocks, spread): f"total{n}" for n, offset in enumerate(every_index(spread.block))
     }
+    bounds = []  # needed only where threads are left over
+    if items % at_once:
+        bounds.append(f"item < {items}u")
+    if groups * items > count:
+        bounds.append(f"group * {items}u + item < {count}u")
     scope = Scope(access)
     context = {
         "title": _describe(stage, spread),
@@ -139,10 +145,7 @@ def _stage(stage: Stage, spread: Spread, rows: int | None, threads: int, access:
         "items": items,
         "at_once": at_once,
         "rounds": math.ceil(items / at_once),
-        "in_range": " && ".join(
-            [f"item < {items}u"] * (items % at_once != 0)
-            + [f"group * {items}u + item < {count}u"] * (groups * items > count)
-        ),
+        "in_range": " && ".join(bounds),
         "lanes": spread.lanes,
         "lanes_adjacent": spread.lanes_adjacent,
         "totals": list(elements.values()),
@@ -159,12 +162,10 @@ def _in_block(corner: Indices, offset: Indices, blocks: tuple[int, ...], spread:
 
 def _loop(fold: Fold, spread: Spread, elements: Mapping[Indices, str], outer: Scope) -> dict[str, Any]:
     looped, written_out = fold.over[: spread.cut], fold.over[spread.cut :]
+    trip, lane = variable("trip", spread.trips), variable("lane", spread.lanes)
     scope, updates = outer.inner(), []
     for nth in range(spread.unroll):
-        position = (variable("trip", spread.trips) * spread.unroll + nth) * spread.lanes + variable(
-            "lane", spread.lanes
-        )
-        position, inside = within(position, math.prod(looped))
+        position, inside = within((trip * spread.unroll + nth) * spread.lanes + lane, math.prod(looped))
         for tap in every_index(written_out):
             for at, total in elements.items():
                 term = choose(inside, fold.term(at, (*unflatten(position, looped), *tap)), fold.combine.start)
@@ -193,7 +194,7 @@ def _tiled(stage: Stage, access: ChainAccess) -> dict[str, Any]:
                 "name": name,
                 "lines": lines,
                 "parts": tile // (4 * product.width),
-                "in_range": _limits(line=(lines, tile), k=(product.fold.length, product.depth)),
+                "in_range": _in_range(line=(lines, tile), k=(product.fold.length, product.depth)),
                 "along_k": along_k,
                 "body": scope.lines,
                 "value": value,
@@ -208,14 +209,14 @@ def _tiled(stage: Stage, access: ChainAccess) -> dict[str, Any]:
         "sides": sides,
         "width": product.width,
         "depth": product.depth,
-        "in_range": _limits(row=(product.rows, product.tile[0]), column=(product.columns, product.tile[1])),
+        "in_range": _in_range(row=(product.rows, product.tile[0]), column=(product.columns, product.tile[1])),
         "tiles": product.depth * sum(product.tile),
         "finish": access.finish(stage, {at: "total"}, Scope(access)),
         "description": f"{_describe(stage, None)} in tiles of {product.tile}",
     }
 
 
-def _limits(**variables: tuple[int, int]) -> str:
+def _in_range(**variables: tuple[int, int]) -> str:
     """The condition that variables stay below their sizes, given the steps in which they go. Whole steps need none."""
     return " && ".join(f"{name} < {size}u" for name, (size, step) in variables.items() if size % step)
 

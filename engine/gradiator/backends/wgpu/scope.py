@@ -63,14 +63,18 @@ class Scope:
         parts = sorted(((factor, self._term(term)) for term, factor in index.factors.items()), reverse=True)
         if parts == [(1, parts[0][1])]:
             return parts[0][1]
-        products = [f"{'+' if by > 0 else '-'} {name}{f' * {abs(by)}u' * (abs(by) != 1)}" for by, name in parts]
-        return self._let(f"0u {' '.join(products)}".removeprefix("0u + "))
+        total = "0u"
+        for factor, name in parts:
+            total += f" {'+' if factor > 0 else '-'} {name}" + ("" if abs(factor) == 1 else f" * {abs(factor)}u")
+        return self._let(total.removeprefix("0u + "))
 
     def _term(self, term: Term) -> str:
         if term.kind == "name":
             return str(term.of)
         inner = self.value(term.of)
-        return inner if term.kind == "value" else self._let(f"{inner} {term.kind[0]} {term.by}u")
+        if term.kind == "value":
+            return inner
+        return self._let(f"{inner} {'/' if term.kind == '//' else '%'} {term.by}u")
 
     def _let(self, text: str) -> str:
         if text not in self._names:

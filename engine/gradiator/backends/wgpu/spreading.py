@@ -37,6 +37,9 @@ SHARING = 1.5  # to put a total in workgroup memory
 LOADS_IN_FLIGHT = 32
 MOST_TRIPS = 16_000  # llvmpipe silently ends a thread's loops after 65,535 trips in all
 MOST_PARTIALS = 2048  # words of workgroup memory for adding up lanes
+MOST_TAPS = 25  # terms of a fold's inner axes that are written out, and not looped over
+MOST_WRITTEN_OUT = 200  # those terms, for all the elements of a block
+BLOCK_SIDES = (2, 3, 4, 5, 8)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Load(NamedTuple):
 def _cuts(fold: Fold | None) -> list[int]:
     """How many of a fold's axes to loop over. Short inner ones, such as a filter's taps, may be written out."""
     over = fold.over if fold else ()
-    return [cut for cut in range(min(len(over), 1), len(over) + 1) if math.prod(over[cut:]) <= 25]
+    return [cut for cut in range(min(len(over), 1), len(over) + 1) if math.prod(over[cut:]) <= MOST_TAPS]
 
 
 def stride(position: Index, prefix: str, shape: Shape) -> int:
@@ -77,9 +80,8 @@ class Spreader:
         self._shape = stage.members[0].shape
         self._over = self._fold.over if self._fold else ()
         self._positions = [access.position for access in stage.accesses if access.reader is self._fold]
-        self._epilogue = (LOAD + LINE) * (len(stage.accesses) - len(self._positions) + 1) + DIVISION * len(
-            stage.members
-        )
+        outside_the_loop = len(stage.accesses) - len(self._positions) + 1  # loads, and one store
+        self._epilogue = (LOAD + LINE) * outside_the_loop + DIVISION * len(stage.members)
         self._known: dict[tuple[int | None, int], Spread] = {}
 
     def best(self, rows: int | None, threads: int) -> Spread:
@@ -109,16 +111,16 @@ class Spreader:
         for load in loads[:2] if len(loads) > 1 else []:
             free = [axis for axis in range(len(self._shape)) if axis not in load.axes]
             whole = [axis for axis in free if math.prod(self._shape[:axis]) % rows == 0]
-            choices.append(
-                [(0, 1), *((a, by) for a in whole[-2:] for by in (2, 3, 4, 5, 8) if self._shape[a] % by == 0)]
-            )
+            sides = [(axis, by) for axis in whole[-2:] for by in BLOCK_SIDES if self._shape[axis] % by == 0]
+            choices.append([(0, 1), *sides])  # (axis, side), where a side of 1 is no blocking
         blocks = []
         for chosen in itertools.product(*choices):
             sizes = {axis: by for axis, by in chosen if by > 1}
             blocks.append(tuple(sizes.get(axis, 1) for axis in range(len(self._shape))))
-        return [block for block in dict.fromkeys(blocks) if math.prod(block) * taps <= 200]
+        return [block for block in dict.fromkeys(blocks) if math.prod(block) * taps <= MOST_WRITTEN_OUT]
 
     def _timed(self, spread: Spread, each_term: list[Load], rows: int | None, threads: int) -> Spread:
+        """The spread with its loop unrolled, and the time it takes: waiting for memory, plus keeping cores busy."""
         block, lanes, adjacent = spread.block, spread.lanes, spread.lanes_adjacent
         looped, taps = math.prod(self._over[: spread.cut]), math.prod(self._over[spread.cut :])
         elements = math.prod(block)
@@ -128,6 +130,7 @@ class Spreader:
         waves = math.ceil(groups * threads / (CORES * THREADS_A_CORE))
         terms = math.ceil(looped / lanes) if self._fold else 0
 
+        # What one term loads. A loop is unrolled until enough loads are in flight to hide their latency.
         along_terms = min(lanes, WARP) if adjacent else max(WARP * lanes // threads, 1)
         loads = lines = 0
         for load in each_term:

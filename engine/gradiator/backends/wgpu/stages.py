@@ -41,7 +41,7 @@ class Access(NamedTuple):
 class Stage:
     members: list[Tensor]  # all of one size; only the first can be a loop
     accesses: list[Access]
-    depth: int
+    depth: int  # the most stages that it waits for, one after another
     writes: list[Write] = field(default_factory=list)
     needs: dict[Stage, list[Access]] = field(default_factory=dict)  # an empty list: it must merely finish first
 

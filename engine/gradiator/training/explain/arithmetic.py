@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,20 +69,28 @@ def arithmetic(optimizer: Optimizer, update: Update, index: tuple[int, ...]) -> 
     values = {node: float(computed[str(place)].item()) for place, node in enumerate(nodes)}
     names = {node: name for name, node in results.items()}
 
-    def written(node: Val, with_numbers: bool, at_least: int = 0, is_top: bool = False) -> str:
-        if not node.inputs or (node in names and not is_top):
-            if not with_numbers and not isinstance(node.op, Constant):
-                return names.get(node, node.op.name)
-            text = f"{values[node]:.4g}".replace("-", "−")
-            return f"({text})" if values[node] < 0 and at_least > 0 else text
-        plain = f"{node.op.name}({', '.join(['{}'] * len(node.inputs))})", 4, (0,) * len(node.inputs)
-        template, binding, operands = _NOTATION.get(node.op.name, plain)
-        text = template.format(
-            *[written(each, with_numbers, needed) for each, needed in zip(node.inputs, operands, strict=True)]
-        )
-        return f"({text})" if binding < at_least else text
+    def symbol(node: Val) -> str:
+        return digits(node) if isinstance(node.op, Constant) else names.get(node, node.op.name)
+
+    def digits(node: Val) -> str:
+        return f"{values[node]:.4g}".replace("-", "−")
 
     return [
-        Line(name, written(node, False, is_top=True), written(node, True, is_top=True), values[node])
+        Line(name, _written(node, symbol, names), _written(node, digits, names), values[node])
         for name, node in results.items()
     ]
+
+
+def _written(root: Val, leaf: Callable[[Val], str], named: Container[Val]) -> str:
+    """The expression for `root`, down to the inputs and to the nodes that have a line of their own."""
+
+    def text(node: Val, at_least: int) -> str:
+        if not node.inputs or (node in named and node is not root):
+            word = leaf(node)
+            return f"({word})" if word.startswith("−") and at_least > 0 else word
+        as_a_call = f"{node.op.name}({', '.join(['{}'] * len(node.inputs))})", 4, (0,) * len(node.inputs)
+        template, binding, needs = _NOTATION.get(node.op.name, as_a_call)
+        whole = template.format(*[text(each, needed) for each, needed in zip(node.inputs, needs, strict=True)])
+        return f"({whole})" if binding < at_least else whole
+
+    return text(root, 0)

@@ -100,10 +100,9 @@ class Explanation(list[ExplainedNode]):
         if name not in self.updates:
             raise KeyError(f"This step changes no parameter called {name!r}. It changes: {', '.join(self.updates)}.")
         update, at = self.updates[name], tuple(np.atleast_1d(np.asarray(index, int)).tolist())
-        if len(at) != update.before.ndim or not all(
-            0 <= i < size for i, size in zip(at, update.before.shape, strict=True)
-        ):
-            raise IndexError(f"{name} has shape {update.before.shape}, so it has no element {list(at)}.")
+        shape = update.before.shape
+        if len(at) != len(shape) or not all(0 <= i < size for i, size in zip(at, shape, strict=True)):
+            raise IndexError(f"{name} has shape {shape}, so it has no element {list(at)}.")
         up, down = (self._nudged(name, at, nudge) for nudge in (NUDGE, -NUDGE))
         gradient, shares = self.node(name).grad, np.zeros(len(self.rows))
         assert gradient is not None

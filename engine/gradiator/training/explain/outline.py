@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gradiator.graph import Constant, Input, inputs_first
-from gradiator.training.step import CAPTURED, WHOLE_MODEL, Step
+from gradiator.training.measures import owner_of
+from gradiator.training.step import CAPTURED, Step
 from gradiator.val import Val
 
 PAGE_ELEMENTS = 8_000_000  # numbers fetched at a time, so that a large model's values never all sit in memory
@@ -55,37 +56,42 @@ class Outline:
                     traced=node,
                     name=name,
                     kind=kind,
-                    layer=(name.rpartition(".")[0] or WHOLE_MODEL) if kind in ("parameter", "buffer") else node.path,
+                    layer=owner_of(name) if kind in ("parameter", "buffer") else node.path,
                     inputs=tuple(places[source] for source in inputs_of(node)),
                     value=self._key(node),
                     grad=self._key(stop.grad) if stop else None,
                     passed_back={place: self._key(each) for place, each in stop.passed_back.items()} if stop else {},
                 )
             )
-        #: What the step writes, by name in the state, and some numbers about the update.
+        # What the step writes, by name in the state, and some numbers about the update.
         self.results = {name: self._key(each) for name, each in step.updates.items()}
         self.results["grad_norm"] = self._key(step.grad_norm)
         self.results["clipping"] = self._key(Val(1.0) if step.clipping is None else step.clipping)
         self.results |= {f"lr/{group}": self._key(options["lr"]) for group, options in enumerate(step.options)}
-
-        self.pages: list[dict[str, Val]] = [{}]
-        room = PAGE_ELEMENTS
-        for traced, key in self._keys.items():
-            if traced.numel() > room and self.pages[-1]:
-                self.pages.append({})
-                room = PAGE_ELEMENTS
-            self.pages[-1][key], room = traced, room - traced.numel()
+        self.pages = _paged(self._keys)
 
     def _key(self, traced: Val) -> str:
         return self._keys.setdefault(traced, str(len(self._keys)))
 
     def _named(self, node: Val, is_loss: bool) -> tuple[str, str]:
-        is_constant = isinstance(node.op, Constant | Input)
+        kind = "constant" if isinstance(node.op, Constant | Input) else "op"
         if is_loss:
-            return "loss", "constant" if is_constant else "op"
-        name = self._captured.get(node) or (node.op.name if is_constant else f"{node.path}: {node.op.name}")
+            return "loss", kind
+        name = self._captured.get(node) or (f"{node.path}: {node.op.name}" if kind == "op" else node.op.name)
         self._uses[name] += 1
-        return name if self._uses[name] == 1 else f"{name} #{self._uses[name]}", "constant" if is_constant else "op"
+        return (name if self._uses[name] == 1 else f"{name} #{self._uses[name]}"), kind
+
+
+def _paged(keys: dict[Val, str]) -> list[dict[str, Val]]:
+    pages: list[dict[str, Val]] = [{}]
+    room = PAGE_ELEMENTS
+    for traced, key in keys.items():
+        if traced.numel() > room and pages[-1]:
+            pages.append({})
+            room = PAGE_ELEMENTS
+        pages[-1][key] = traced
+        room -= traced.numel()
+    return pages
 
 
 @dataclass(frozen=True)

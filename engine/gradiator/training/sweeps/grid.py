@@ -85,7 +85,7 @@ def parse_values(text: str) -> list[Any]:
 
 def _parsed(word: str) -> Any:
     try:
-        return tomllib.loads(f"value = {'0' * word.startswith('.')}{word}")["value"]
+        return tomllib.loads(f"value = 0{word}" if word.startswith(".") else f"value = {word}")["value"]
     except (ValueError, RecursionError):
         return word
 
@@ -97,7 +97,7 @@ def _takes_seed(make_run: Callable[..., Run], names: Sequence[str]) -> bool:
     signature = inspect.signature(make_run)
     takes_seed = any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     try:
-        signature.bind(**dict.fromkeys([*names, *["seed"] * takes_seed]))
+        signature.bind(**dict.fromkeys([*names, "seed"] if takes_seed else names))
     except TypeError as error:
         raise TypeError(f"The function must take the grid's settings by name ({', '.join(names)}): {error}.") from None
     return takes_seed

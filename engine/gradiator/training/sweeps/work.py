@@ -72,11 +72,11 @@ def _deciding(run: Run, end: int) -> Iterator[object]:
     yield from (Packed.of(arrays).name for arrays in (state.arrays, settings.inputs, run.data.arrays()))
     yield run.history["loss"].tobytes()
     yield np.fromiter(map(settings.schedule, range(end)), float).tobytes() if settings.schedule else None
-    yield from _steps(run.recipe.graph(train, settings, batch, True))
-    yield from _steps(run.recipe.graph(score, settings, batch, False))
+    yield from _nodes_of(run.recipe.graph(train, settings, batch, True))
+    yield from _nodes_of(run.recipe.graph(score, settings, batch, False))
 
 
-def _steps(graph: Graph) -> Iterator[object]:
+def _nodes_of(graph: Graph) -> Iterator[object]:
     places = {node: place for place, node in enumerate(graph.nodes)}
     for node in graph.nodes:
         op = node.op

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,6 +56,28 @@ class Flow:
     probabilities: Array | None  # None unless the label is a class
 
 
+class _Key(NamedTuple):
+    """A view returns arrays by name, so the name of a layer's values says all there is to know of them."""
+
+    place: int  # in the order that they are computed
+    layer: str
+    activation: str = ""  # "" for Z
+
+    def __str__(self) -> str:
+        return f"{self.place}|{self.layer}|{self.activation}"
+
+    @staticmethod
+    def read(text: str) -> _Key:
+        place, _, rest = text.partition("|")
+        layer, _, activation = rest.rpartition("|")
+        return _Key(int(place), layer, activation)
+
+
+def _module_of(layer: str) -> str:
+    """A module's second call is the layer "name#2"."""
+    return layer.partition("#")[0]
+
+
 def flow_of(run: Run, row: int, split: Split = "train") -> Flow:
     """Send one row through the present weights, in evaluation mode."""
     data = run.data
@@ -89,20 +112,20 @@ def _without_labels(step: Step) -> dict[str, Val]:
 
 
 def first_sample(step: Step, has_labels: bool = True) -> dict[str, Val]:
-    """The view behind `flow_of`. A layer's Z is named "place|layer|", and its A "place|layer|activation"."""
+    """The view behind `flow_of`."""
     objective, size = step.recipe.objective, len(step.batch["inputs"])
     ends = [step.outputs] if isinstance(objective, Supervised) or not has_labels else list(step.terms.values())
-    picked = _layer_values(step, readers_of(ends))
+    values = _layer_values(step, readers_of(ends))
     fields, extras = fields_of(step.batch["inputs"], ends), {}
-    for key, output in picked.items():
-        name = key.partition("|")[2].rpartition("|")[0]
-        if name.startswith(CAPTURED):
+    for key, output in values.items():
+        if key.layer.startswith(CAPTURED):
             continue
-        if (field := fields.get(output)) and key.endswith("|"):
-            extras[f"field/{name}"] = Val(np.array(field, float))
-        weight = step.weights.get(parameter_name(path := name.partition("#")[0], "weight"))
+        if (field := fields.get(output)) and not key.activation:
+            extras[f"field/{key.layer}"] = Val(np.array(field, float))
+        weight = step.weights.get(parameter_name(path := _module_of(key.layer), "weight"))
         if isinstance(step.recipe.layers[path], Conv2d) and weight is not None:
-            extras[f"filters/{name}"] = weight
+            extras[f"filters/{key.layer}"] = weight
+    picked = {str(key): each for key, each in values.items()}
     is_text = isinstance(step.recipe.data, TextDataset)  # which has an answer for each token, not one for the sample
     if not is_text and (reader := reader_of_outputs(step)) is not None:
         picked["outputs"] = step.outputs
@@ -123,30 +146,31 @@ def reader_of_outputs(step: Step) -> Supervised | None:
     return classifier
 
 
-def _layer_values(step: Step, readers: dict[Val, list[Val]]) -> dict[str, Val]:
+def _layer_values(step: Step, readers: dict[Val, list[Val]]) -> dict[_Key, Val]:
+    """Each layer's Z, and its A if an activation reads that Z. Layers that change no number are left out."""
     modules = step.recipe.layers
-    picked: dict[str, Val] = {}
+    picked: dict[_Key, Val] = {}
     shown = {step.batch["inputs"]}
-    last_key, last_readers = "", set[str]()
+    last_key, last_readers = _Key(0, ""), set[str]()
     for name, output in (step.layers_and_captures | ({WHOLE_MODEL: step.outputs} if step.has_outputs else {})).items():
         if name.startswith(CAPTURED):
-            picked[f"{len(picked):04}|{name}|"] = output
+            picked[_Key(len(picked), name)] = output
             continue
-        path = name.partition("#")[0]
+        path = _module_of(name)
         is_repeat = _unreshaped(output) in shown  # a container, Flatten, or Dropout at rest
         shown.add(_unreshaped(output))
         if is_repeat:
             continue
         if isinstance(modules[path], Activation) and path in last_readers:
-            picked[last_key + type(modules[path]).__name__], last_readers = output, set()
+            picked[last_key._replace(activation=type(modules[path]).__name__)], last_readers = output, set()
             continue
-        last_key, last_readers = f"{len(picked):04}|{name}|", {each.path for each in readers.get(output, [])}
+        last_key, last_readers = _Key(len(picked), name), {each.path for each in readers.get(output, [])}
         picked[last_key] = output
         for reader in readers.get(output, []):
             # An activation written as x.relu() has no module, but its node gives it away.
             is_bare = reader.path != LOSS and not isinstance(modules.get(reader.path), Activation)
             if is_bare and reader.op.name in ACTIVATION_OPS:
-                picked[last_key + reader.op.name], last_readers = reader, set()
+                picked[last_key._replace(activation=reader.op.name)], last_readers = reader, set()
                 shown.add(reader)
                 break
     return picked
@@ -161,31 +185,36 @@ def _unreshaped(node: Val) -> Val:
 def _layers(run: Run, arrays: dict[str, Array]) -> tuple[LayerFlow, ...]:
     modules = run.recipe.layers
     layers: dict[str, LayerFlow] = {}
-    for key in sorted(key for key in arrays if "|" in key):
-        name, _, activation = key.partition("|")[2].rpartition("|")
-        if activation:
-            layers[name] = replace(layers[name], activation=activation, activated=arrays[key])
+    for key in sorted(_Key.read(text) for text in arrays if text.partition("|")[0].isdigit()):
+        name, values = key.layer, arrays[str(key)]
+        if key.activation:
+            layers[name] = replace(layers[name], activation=key.activation, activated=values)
         elif name.startswith(CAPTURED):
-            layers[name] = LayerFlow(name, Captured(), np.atleast_1d(arrays[key]))
+            layers[name] = LayerFlow(name, Captured(), np.atleast_1d(values))
         else:
-            path, field = name.partition("#")[0], arrays.get(f"field/{name}")
+            path, field = _module_of(name), arrays.get(f"field/{name}")
             owned = {each for each in run.recipe.weights if owner_of(each) == path}
             layers[name] = LayerFlow(
                 name,
                 modules[path],
-                arrays[key],
+                values,
                 filters=arrays.get(f"filters/{name}"),
                 field=None if field is None else Field(*map(int, field)),
                 is_frozen=bool(owned & run.settings.frozen) and owned.isdisjoint(run.settings.trainable),
             )
+    return _with_layers_between(run, layers)
+
+
+def _with_layers_between(run: Run, layers: dict[str, LayerFlow]) -> tuple[LayerFlow, ...]:
+    """A module that is not shown is noted on the next layer that is, and its silenced units on the one before."""
     passed: list[Module] = []
     last = ""
     for name in run.layer_shapes:
-        module = modules[name.partition("#")[0]]
+        module = run.recipe.layers[_module_of(name)]
         if name in layers:
             layers[name], passed = replace(layers[name], after=tuple(passed)), []
             last = name
-        elif not isinstance(module, Activation) and not any(True for _ in module.children()):
+        elif not isinstance(module, Activation) and not list(module.children()):
             passed.append(module)
         if last and (silenced := sum(run.settings.silenced.get(name, ()))):
             layers[last] = replace(layers[last], silenced=max(silenced, layers[last].silenced))

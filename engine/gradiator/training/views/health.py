@@ -71,10 +71,11 @@ def health_of(run: Run) -> Health:
     arrays, nothing = run.look(_in_full), np.empty(0, FLOAT)
     layers = []
     for outline in run.recipe.traced(_outline, run.settings, Rows("train", len(run.next_rows()))):
-        found = {key.rpartition("/")[2]: each for key, each in arrays.items() if key.rpartition("/")[0] == outline.name}
-        weights, activations, gradients = (found.get(kind, nothing) for kind in ("weights", "activations", "gradients"))
-        figures = {name: float(found.get(name, math.nan)) for name in FIGURES}
-        layers.append(LayerHealth(outline, figures, weights, activations, gradients, bool(found.get("spread", 1) == 0)))
+        name = outline.name
+        figures = {figure: float(arrays.get(column(name, figure), math.nan)) for figure in FIGURES}
+        numbers = {kind: arrays.get(column(name, kind), nothing) for kind in ("weights", "activations", "gradients")}
+        has_twins = bool(arrays.get(column(name, "spread"), 1) == 0)
+        layers.append(LayerHealth(outline, figures, has_twins=has_twins, **numbers))
     return Health(run.batch, tuple(layers), run.timeline.health, run.tip)
 
 

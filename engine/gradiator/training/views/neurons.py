@@ -100,12 +100,16 @@ def _links(step: Step) -> list[Link]:
         return []
     values = [*(each.inputs[0] for each in products), outputs]
     for product, after in zip(products, values[1:], strict=True):
-        sources = inputs_first([after], lambda node, end=product: () if node is end else node.inputs)  # type: ignore[misc]
-        if after.shape != product.shape or step.batch["inputs"] in set(sources) or product not in set(sources):
+        sources = _sources(after, back_to=product)
+        if after.shape != product.shape or step.batch["inputs"] in sources or product not in sources:
             return []  # a branch or a skip connection, which edges between neighbours would hide
     if values[0].shape != step.batch["inputs"].shape:
         return []
     return [Link(each.path, each, after) for each, after in zip(products, values[1:], strict=True)]
+
+
+def _sources(node: Val, back_to: Val) -> set[Val]:
+    return set(inputs_first([node], lambda each: () if each is back_to else each.inputs))
 
 
 def _outline(step: Step) -> tuple[Outline, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,7 +49,8 @@ class Predictions:
         if self.probabilities is None:
             return order
         true, predicted = self.true[order], self.predicted[order]
-        return np.asarray(order[true != predicted if cell is None else (true == cell[0]) & (predicted == cell[1])])
+        is_wanted = true != predicted if cell is None else (true == cell[0]) & (predicted == cell[1])
+        return np.asarray(order[is_wanted])
 
     def most_confused(self, most: int) -> Array:
         """All the classes if there are no more than `most`, and otherwise those that take part in most mistakes."""
@@ -71,7 +73,7 @@ def predictions_of(run: Run, split: Split = "validation", most: int = MOST_ROWS)
         raise NothingToPredict("This data has no validation samples.")
     rows = np.linspace(0, size - 1, min(size, most)).round().astype(int)
     # A full last part, with some rows twice, saves compiling a second program.
-    parts = np.resize(rows, (-(-len(rows) // ROWS_AT_ONCE), min(len(rows), ROWS_AT_ONCE)))
+    parts = np.resize(rows, (math.ceil(len(rows) / ROWS_AT_ONCE), min(len(rows), ROWS_AT_ONCE)))
     seen = [run.look(answers, part, split) for part in parts]
     [name] = seen[0]
     values = np.concatenate([each[name] for each in seen])[: len(rows)]
