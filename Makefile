@@ -12,11 +12,13 @@ run: uv
 test: uv
 	OPENBLAS_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
+# As Windows, mypy finds any use of what only Linux, or only Unix, has.
 lint: uv
 	"$(UV)" lock --check
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
+	$(RUN) mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(RUN) lint-imports
 
 format: uv

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
@@ -17,6 +16,7 @@ from rich.table import Table
 import gradiator as gr
 from gradiator.data.dataset import EXACT
 from gradiator.training.files import autosave
+from gradiator.training.files.folders import check_writable
 from gradiator.training.trainer import Status
 
 TRAINING_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit codes
@@ -40,7 +40,7 @@ def check_target(path: Path, may_replace: bool) -> None:
     if path.exists() and not may_replace:
         fail(f"{path} exists. Choose another name, go on with it by --resume, or pass --overwrite.", BAD_INPUT)
     try:
-        tempfile.TemporaryFile(dir=path.parent).close()
+        check_writable(path.parent)
     except OSError as error:
         fail(f"Cannot save to {path}: {error.strerror}.", BAD_INPUT)
 

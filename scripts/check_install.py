@@ -6,9 +6,11 @@ Run it with `make check-install`.
 from __future__ import annotations
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import tomllib
@@ -19,12 +21,15 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def output_of(*command: str | Path, cwd: Path) -> str:
-    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    return subprocess.run(
+        command, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE, encoding="utf-8"
+    ).stdout
 
 
 def check_files(clone: Path, site_packages: Path) -> None:
     """Catches a sub-package, or a kind of data file, that pyproject.toml does not list."""
-    folders = tomllib.loads((clone / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"]
+    folders = tomllib.loads((clone / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["package-dir"]
     missing = [
         f"{folder}/{file}"
         for package, folder in folders.items()
@@ -62,9 +67,11 @@ def main(uv: Path) -> None:
             environment = scratch / kind
             output_of(uv, "venv", "--quiet", "--python", sys.executable, environment, cwd=scratch)
             output_of(uv, "pip", "install", "--quiet", "--python", environment, source, cwd=scratch)
-            check_files(clone, next(environment.glob("lib/*/site-packages")))
-            print(output_of(environment / "bin/gradiator", "train", "mnist-cnn", "--steps", "50", cwd=scratch))
-            check_serves(environment / "bin/gradiator", scratch)
+            paths = sysconfig.get_paths("venv", {"base": str(environment)})
+            gradiator = Path(paths["scripts"], "gradiator")
+            check_files(clone, Path(paths["purelib"]))
+            print(output_of(gradiator, "train", "mnist-cnn", "--steps", "50", cwd=scratch))
+            check_serves(gradiator, scratch)
             print(f"The {kind} install holds every file, trains and serves.", flush=True)
 
 

@@ -75,7 +75,8 @@ def main() -> None:
         # Nine digits are enough to name any float32.
         plain = json.loads(json.dumps({key: each.tolist() for key, each in tensors.items()}), parse_float=_shortened)
         lines.append(f"{json.dumps(name)}: {json.dumps(plain, separators=(',', ':'))}")
-    Path(cases.__file__).with_name("pytorch.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    Path(cases.__file__).with_name("pytorch.json").write_text(text, encoding="utf-8", newline="\n")
 
 
 def _shortened(number: str) -> float:

@@ -20,6 +20,7 @@ from gradiator.training.history import History
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
 from gradiator.training.views.health import Sampler
+from gradiator.training.waiting import interruptibly
 from gradiator.training.worker import Worker
 
 TrainerState: TypeAlias = Literal["ready", "running", "paused", "stopped", "finished", "failed"]
@@ -99,6 +100,9 @@ class Trainer:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Block until every command is carried out and nothing is running. False if the time ran out first."""
+        return interruptibly(self._wait, timeout)
+
+    def _wait(self, timeout: float) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: not self._commands and self.due() == math.inf, timeout)
 

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import logging
 import os
+import platform
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +50,7 @@ def list_adapters() -> tuple[Adapter, ...]:
             name=handle.info["device"],
             kind=_KINDS.get(handle.info["adapter_type"], "software"),
             api=handle.info["backend_type"],
-            driver=handle.info["description"],
+            driver=handle.info["description"] or platform.platform(),  # Metal's has no version but the system's
             handle=handle,
         )
         for handle in wgpu.gpu.enumerate_adapters_sync()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import queue
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -21,6 +20,7 @@ from gradiator.training import edits
 from gradiator.training.experiment import Experiment
 from gradiator.training.files.archive import DATA_FOLDER, FileError, replacing
 from gradiator.training.files.autosave import runs_folder
+from gradiator.training.files.folders import check_writable
 from gradiator.training.files.reading import open_runs
 from gradiator.training.objectives import Supervised
 from gradiator.training.run import Run
@@ -28,6 +28,7 @@ from gradiator.training.sweeps import executors
 from gradiator.training.sweeps.grid import Grid, Plan, Source, plans
 from gradiator.training.sweeps.results import Curve, Member, Results, Row
 from gradiator.training.sweeps.work import TAG, Delivery, train_member
+from gradiator.training.waiting import interruptibly
 
 MOST_SUBMITTED = 64  # at a time, since each task may carry a copy of the data
 
@@ -89,7 +90,7 @@ def _folder(given: str | Path | None) -> Path:
     folder = Path(given).expanduser().absolute() if given else runs_folder().with_name("sweeps")
     try:
         (folder / DATA_FOLDER).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        check_writable(folder)
     except OSError as error:
         raise FileError(f"Cannot keep the sweep's results in {folder}: {error.strerror}.") from None
     return folder
@@ -138,9 +139,8 @@ class Sweep:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether the sweep is over. Raises whatever stopped it early, such as an error in `progress`."""
-        while not self._over.wait(0.2 if timeout is None else timeout):  # on Windows, an endless wait ignores Ctrl-C
-            if timeout is not None:
-                return False
+        if not interruptibly(self._over.wait, timeout):
+            return False
         if self._error:
             raise self._error
         return True
