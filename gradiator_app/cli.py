@@ -20,6 +20,7 @@ from gradiator_app import terminal
 from gradiator_app.export_command import export
 from gradiator_app.lessons.lesson import Lesson
 from gradiator_app.lessons.playing import rehearse
+from gradiator_app.sharing.addresses import Sharing
 from gradiator_app.sweep_command import sweep
 from gradiator_app.terminal import BAD_INPUT, fail, out
 
@@ -32,6 +33,10 @@ def dashboard(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="The port to serve the dashboard on.")] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Serve without opening a browser.")] = False,
     lesson: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Open the dashboard on a lesson.")] = None,
+    share: Annotated[bool, typer.Option("--share", help="Let a class in, and print the links to give out.")] = False,
+    address: Annotated[str | None, typer.Option(help="With --share: listen on this address, not on all.")] = None,
+    url: Annotated[str | None, typer.Option(help="With --share: the address of a reverse proxy.")] = None,
+    new_links: Annotated[bool, typer.Option("--new-links", help="With --share: revoke the earlier links.")] = False,
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     """A debugger for neural-network training. With no command, it opens the dashboard."""
@@ -44,12 +49,18 @@ def dashboard(
         fail(f"--port and --no-browser apply only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
     if context.invoked_subcommand and lesson:
         fail(f"--lesson applies only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
+    if context.invoked_subcommand and share:
+        fail(f"--share applies only to the dashboard, not to {context.invoked_subcommand}.", BAD_INPUT)
+    if (address or url or new_links) and not share:
+        fail("--address, --url and --new-links go with --share.", BAD_INPUT)
     if context.invoked_subcommand is None:
         from gradiator_app.server import serve  # Panel takes seconds to load, and only the dashboard needs it
 
         try:
-            serve(port=port, open_browser=not no_browser, lesson=rehearse(Lesson.load(lesson)) if lesson else None)
-        except (OSError, gr.ExperimentError) as error:
+            sharing = Sharing.checked(address, url, new_links) if share else None
+            first = rehearse(Lesson.load(lesson)) if lesson else None
+            serve(port=port, open_browser=not no_browser, lesson=first, sharing=sharing)
+        except (OSError, ValueError) as error:
             fail(str(error), BAD_INPUT)
 
 

@@ -18,7 +18,6 @@ from gradiator.training.layer_specs import LayerSpec
 from gradiator.training.spec import ExperimentError, Spec
 from gradiator.training.text_spec import TextSpec
 from gradiator_app import fitting, tuning
-from gradiator_app.background import starter
 from gradiator_app.forms import Field, field_of
 from gradiator_app.interventions import Interventions, titles_of
 from gradiator_app.tuning import DEFAULTS, DROPOUT, ENDS, OWN, PLAIN
@@ -163,7 +162,7 @@ class Draft(param.Parameterized):
                 return self._refuse((spec, name), error) if error else self._set_now(spec, name, value)
             return None
 
-        self.workbench.when_done(starter.submit(read), take)
+        self.workbench.when_done(self.workbench.desk.starter.submit(read), take)
         self.notice = "Reading the text…"
         return self.param.trigger("changed")
 

@@ -1,24 +1,24 @@
-"""The frame loop: the one place where the page catches up with training."""
+"""The frame loop: the one place where a tab catches up with training."""
 
 from __future__ import annotations
 
 import logging
+import math
 import time
-import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import panel as pn
 import param
-from bokeh.document import Document
 from tornado.websocket import WebSocketClosedError
 
 from gradiator_app.views.slot import Slot
-from gradiator_app.widgets import Control, static
+from gradiator_app.widgets import Control, last_used, static
 from gradiator_app.workbench import Workbench
 
-TICK_MILLISECONDS = 20  # how soon the page can notice a pause
 FRAME_SECONDS = 0.068  # the least time between frames
+LOOK_SECONDS = 0.02  # and between two looks for something to draw
+HURRY_SECONDS = 0.3  # after a click, the tab goes before those that are only watched
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
 
 
@@ -30,14 +30,27 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 logging.getLogger("asyncio").addFilter(_is_worth_logging)
 
 
+class Pace(NamedTuple):
+    """How far a crowded server spreads out one tab's frames, and its looks for something to draw, in seconds."""
+
+    frames: float = 0.0
+    looks: float = 0.0
+
+
+ALONE = Pace()
+
+
 class Pulse(Control):
     """Counts the frames sent, and hears from the browser which of them it has painted."""
 
     frame = param.Integer(default=0)
-    secret = param.String(doc="Goes into the address, so that a reload comes back to the same runs.")
+    address = param.String(doc="The `?run=` by which a reload comes back to the same runs.")
     painted = -MOST_UNPAINTED  # nothing is sent until the page is up
 
     _esm = static("pulse.js")
+
+    def go_to(self, address: str) -> None:
+        self._send_msg(address)
 
     def _handle_msg(self, data: Any) -> None:
         if isinstance(data, int):
@@ -47,29 +60,61 @@ class Pulse(Control):
 class FrameLoop:
     def __init__(self, workbench: Workbench, visible: Callable[[], Sequence[Slot]]) -> None:
         self.workbench, self.visible = workbench, visible
-        self.pulse = Pulse(secret=workbench.desk.secret)
-        self._next_frame = 0.0
+        self.pulse = Pulse(address=workbench.address)
+        self.before_asking: Callable[[], object] = lambda: None
+        self._document = pn.state.curdoc
+        self._last_frame = self._last_look = -math.inf
+        self._pace, self._frame_cost = ALONE, 0.0
+        workbench.param.watch(lambda change: self.pulse.go_to(change.new), "leaving_for")
 
-    def attach(self, document: Document) -> None:
-        """Run for as long as the browser tab lives."""
-        loop = weakref.proxy(self)  # Panel can keep a closed document, and with it this callback, for good
-        # Not pn.state.add_periodic_callback, which flips a process-wide busy flag on every tick.
-        document.add_periodic_callback(lambda: loop._tick_if_watched(document), TICK_MILLISECONDS)
-        document.on_session_destroyed(lambda _: self.workbench.close())
+    # What the `Pacer` asks, many times a second and without the document's lock.
 
-    def tick(self) -> None:
+    @property
+    def load(self) -> float:
+        """The seconds that one more frame will take, if this tab is being sent one after another."""
+        return self._frame_cost if self.workbench.status.state == "running" and self._has_room() else 0.0
+
+    def wants_turn(self, now: float) -> bool:
+        if self._state_has_changed() and self._has_room(extra=True):
+            return True
+        if not self._has_room() or now < (asking_from := self._next_frame(now) - FRAME_SECONDS):
+            return False
+        gap = LOOK_SECONDS if self._is_hurried(now) else max(LOOK_SECONDS, self._pace.looks)
+        return self._last_look < asking_from or now >= self._last_look + gap or self.would_draw(now)
+
+    def would_draw(self, now: float) -> bool:
+        """Whether a whole frame is due. News of another state, such as a pause, goes first and alone."""
+        if self._state_has_changed() or not self._has_room() or now < self._next_frame(now):
+            return False
+        return self.workbench.stale or any(slot.answered for slot in self.visible())
+
+    def place_in_line(self, now: float) -> tuple[bool, bool, bool, float]:
+        is_teachers = self.workbench.person.role == "teacher"
+        return not self._state_has_changed(), not is_teachers, not self._is_hurried(now), self._last_frame
+
+    # The turn itself
+
+    def tick(self, pace: Pace = ALONE, may_draw: bool = True) -> None:
         """Send a frame if one is due, and ask the visible views' questions for the next."""
-        workbench, now = self.workbench, time.perf_counter()
-        urgent = workbench.trainer.state != workbench.status.state  # such as Pause, which may have one frame more
-        if self.pulse.frame - self.pulse.painted >= MOST_UNPAINTED + (urgent and self.pulse.painted >= 0):
-            return
-        news = workbench.stale or any(slot.answered for slot in self.visible())
-        if news and (urgent or now >= self._next_frame):
-            self._next_frame = now + FRAME_SECONDS
+        now, self._pace = time.perf_counter(), pace
+        if self._state_has_changed():
+            if self._has_room(extra=True):
+                with pn.io.hold():
+                    self.workbench.announce()
+                    self.pulse.frame += 1
+        elif may_draw and self.would_draw(now):
+            began = time.thread_time()
             with pn.io.hold():
                 self._draw()
-        for slot in self.visible():
-            slot.ask()
+            # The clock on the wall would also count the time that training took meanwhile.
+            self._frame_cost += (time.thread_time() - began - self._frame_cost) / (4 if self._frame_cost else 1)
+            self._last_frame = now
+        # Not sooner, or a slow pace would show pictures that are a whole frame old.
+        if self._has_room() and now >= self._next_frame(now) - FRAME_SECONDS:
+            self._last_look = now
+            self.before_asking()
+            for slot in self.visible():
+                slot.ask()
 
     def _draw(self) -> None:
         try:
@@ -80,9 +125,16 @@ class FrameLoop:
             slot.draw()
         self.pulse.frame += 1
 
-    def _tick_if_watched(self, document: Document) -> None:
-        # Bokeh destroys a session many seconds after its tab closes.
-        if document.session_context.session.connection_count > 0:  # type: ignore[union-attr]
-            self.workbench.desk.last_watched = time.monotonic()
-            if pn.state.loaded:  # until then, Panel drops whatever is changed in a hold
-                self.tick()
+    def _state_has_changed(self) -> bool:
+        return self.workbench.trainer.state != self.workbench.position.state
+
+    def _has_room(self, extra: bool = False) -> bool:
+        """A pause may have one frame more."""
+        return self.pulse.frame - self.pulse.painted < MOST_UNPAINTED + (extra and self.pulse.painted >= 0)
+
+    def _is_hurried(self, now: float) -> bool:
+        return self.workbench.person.role == "teacher" or now < last_used(self._document) + HURRY_SECONDS
+
+    def _next_frame(self, now: float) -> float:
+        keeps_pace = self.workbench.position.state == "running" and not self._is_hurried(now)
+        return self._last_frame + max(FRAME_SECONDS, self._pace.frames if keeps_pace else 0.0)

@@ -15,6 +15,7 @@ from gradiator_app.views.lesson_panel import LessonPanel
 from gradiator_app.views.sidebar import Sidebar
 from gradiator_app.views.tabs import Tabs
 from gradiator_app.widgets import Button
+from gradiator_app.workbench import Workbench
 
 GAP = {"gap": "8px"}
 SIDE_PLACE = {"flex": "0 0 max(310px, 20vw)", "overflow": "hidden auto"}
@@ -25,11 +26,33 @@ LARGE_BORDERS = {"min_border_top": 16, "min_border_right": 32}  # or the outermo
 NOT_PRESENTED = ("+Epoch", "Stop")  # in large type, the row has no room for them
 
 
+class Views:
+    """The curves above the tabs, or whichever of them fills the window."""
+
+    def __init__(self, workbench: Workbench, tabs: Tabs) -> None:
+        self.workbench, self.tabs, self.curves = workbench, tabs, Curves(workbench)
+        self._borders = {name: getattr(self.curves.charts[0].plot, name) for name in LARGE_BORDERS}
+        self._lower = pn.Row(tabs, Inspector(workbench), sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
+        self.layout = pn.Column(self.curves, self._lower, sizing_mode="stretch_both", styles=theme.SHRINK)
+
+    def arrange(self, is_folded: bool = False, is_large: bool = False, is_walking: bool = False) -> None:
+        """Folded curves leave only their timeline."""
+        filled, curves = self.workbench.filled, self.curves
+        self._lower.visible = self.workbench.shows(self.tabs)
+        for chart in curves.charts:
+            chart.layout.visible = filled is chart or (filled is None and not is_folded)
+            chart.plot.update(**LARGE_BORDERS if is_large else self._borders)
+        curves.legend.styles = LEGEND_PLACE | ({"display": "none"} if is_folded and not filled else {})
+        # The timeline stays, whatever fills the window, except that a presented walk gets all the room.
+        curves.layout.visible = not (is_large and is_walking and self._lower.visible)
+        place = TIMELINE_PLACE if self._lower.visible else {"flex": "1 1 0", "margin-bottom": "0"}
+        curves.layout.styles = theme.CARD | (CURVES_PLACE if filled is None and not is_folded else place)
+
+
 class Body:
     def __init__(self, classroom: Classroom, controls: Controls, tabs: Tabs, settings: Sidebar) -> None:
         self.classroom, self.workbench, self.controls, self.tabs = classroom, classroom.workbench, controls, tabs
-        self.curves = Curves(self.workbench)
-        self._borders = {name: getattr(self.curves.charts[0].plot, name) for name in LARGE_BORDERS}
+        self.views = Views(self.workbench, tabs)
         self._back = Button(
             lambda: classroom.param.update(shows_settings=False),
             label="Back to the lesson",
@@ -40,9 +63,8 @@ class Body:
         self.sidebar = pn.Column(self._back, settings, sizing_mode="stretch_both", styles=theme.CARD | SIDE_PLACE)
         self.lesson = pn.Column(sizing_mode="stretch_both", styles=theme.CARD | LESSON_PLACE)
         self.strip = pn.Column(sizing_mode="stretch_width", styles=theme.CARD | {"flex": "none"})
-        self._lower = pn.Row(tabs, Inspector(self.workbench), sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
-        views = pn.Column(self.curves, self._lower, sizing_mode="stretch_both", styles=theme.SHRINK)
-        self.layout = pn.Row(self.lesson, self.sidebar, views, sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
+        parts = self.lesson, self.sidebar, self.views.layout
+        self.layout = pn.Row(*parts, sizing_mode="stretch_both", styles=theme.SHRINK | GAP)
         self._walk: InsideBatchView | None = None  # once its tab has been opened
 
         self.workbench.param.watch(self._arrange, "filled")
@@ -68,15 +90,7 @@ class Body:
 
         is_walking = self._is_walking()
         is_folded = (is_walking and (presenting or lesson)) or (lesson and "Curves" not in lesson.controls)
-        self._lower.visible = workbench.shows(self.tabs)
-        for chart in self.curves.charts:
-            chart.layout.visible = workbench.filled is chart or (workbench.filled is None and not is_folded)
-            chart.plot.update(**LARGE_BORDERS if presenting else self._borders)
-        self.curves.legend.styles = LEGEND_PLACE | ({"display": "none"} if is_folded and not workbench.filled else {})
-        # The timeline stays, whatever fills the window, except that a presented walk gets all the room.
-        self.curves.layout.visible = not (presenting and is_walking and self._lower.visible)
-        place = TIMELINE_PLACE if self._lower.visible else {"flex": "1 1 0", "margin-bottom": "0"}
-        self.curves.layout.styles = theme.CARD | (CURVES_PLACE if workbench.filled is None and not is_folded else place)
+        self.views.arrange(bool(is_folded), presenting, is_walking)
 
     def _is_walking(self) -> bool:
         """In a lesson, the tab needs the room from its first stop on."""
@@ -97,10 +111,10 @@ class Body:
 
     def _set_scene(self, *_: object) -> None:
         stage = self.classroom.scene
-        self.curves.charts[0].log = bool(stage and stage.log)
+        self.views.curves.charts[0].log = bool(stage and stage.log)
         if stage is None:
             return
-        self.curves.zoom = None
+        self.views.curves.zoom = None
         for kind in self.tabs.views:
             if kind.title == stage.view:
                 self.workbench.filled = None

@@ -7,21 +7,55 @@ import panel as pn
 from panel.viewable import Viewable
 
 from gradiator import Experiment
+from gradiator.training import capacity
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.autosave import recent_runs
-from gradiator_app import access, links, page, theme
+from gradiator_app import links, page, theme
+from gradiator_app.frames import FrameLoop
 from gradiator_app.lessons import classroom
 from gradiator_app.lessons.lesson import Lesson
+from gradiator_app.pacer import Pacer
 from gradiator_app.runs.desk import Desk
-from gradiator_app.runs.listed import ListedRun
-from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS, registry
-from gradiator_app.widgets import static
-from gradiator_app.workbench import Workbench, trainer_for
+from gradiator_app.runs.listed import ListedRun, trainer_for
+from gradiator_app.runs.registry import registry
+from gradiator_app.sharing import access, limits
+from gradiator_app.sharing.access import Refusal, Visit
+from gradiator_app.sharing.class_links import ClassLinks
+from gradiator_app.sharing.follower import Follower
+from gradiator_app.sharing.people import OWN_DESK, TEACHER, Person
+from gradiator_app.workbench import Workbench
 
-PAUSED = (
-    f"The run paused after {PAUSE_AFTER_SECONDS} seconds with nobody watching. "
-    "To let it go on next time, tick “Keep training when I leave” under Compare."
-)
+
+def open_page(lesson: Lesson | None = None, shared: ClassLinks | None = None) -> Viewable:
+    """A new tab's dashboard, or the reason why it cannot have one. A first run is the lesson's, if there is one."""
+    document = pn.state.curdoc
+    if document is None or document.session_context is None:
+        raise RuntimeError("The dashboard needs a server. Start it with `gradiator`.")
+    visit, pacer = Visit.of(document.session_context.request), Pacer.of(document)  # type: ignore[attr-defined]
+    document.theme = theme.PLOTS
+    try:
+        person = shared.admit(visit) if shared else access.admit(visit)
+        limits.check_tabs(person, [frames.workbench.person for frames in pacer.open_tabs()])
+        if person.only_desk:
+            dashboard, frames = _shared_page(person, visit, lesson, shared)
+        else:
+            dashboard, frames = page.build(_owners_workbench(visit, lesson))
+    except Refusal as refusal:
+        # In the HTML itself, since Bokeh may deny such a visitor the websocket that a pane would arrive by.
+        document.template = jinja2.Template("{{ refusal.page() }}")
+        document.template_variables["refusal"] = refusal
+        return pn.Spacer()
+    pacer.add(frames, document)
+    return dashboard
+
+
+# At this machine, each new tab has a desk of its own, which its address leads back to.
+
+
+def _owners_workbench(visit: Visit, lesson: Lesson | None) -> Workbench:
+    secret, link = visit.argument("run"), visit.argument("experiment")
+    lesson = None if secret or link else classroom.shipped().get(visit.argument("lesson"), lesson)
+    return workbench_for(lesson) if lesson else workbench_at(secret, link)
 
 
 def first_workbench() -> Workbench:
@@ -34,8 +68,7 @@ def workbench_at(secret: str, link: str) -> Workbench:
     try:
         if found := registry.find(secret) if secret else None:
             desk, problems = found
-            paused, desk.paused_unwatched = desk.paused_unwatched, False
-            return Workbench(desk, problem="\n".join(problems), note=PAUSED if paused else "")
+            return Workbench(desk, problem="\n".join(problems))
     except FileError as error:
         news["problem"] = str(error)
     workbench = None
@@ -61,25 +94,42 @@ def workbench_for(lesson: Lesson) -> Workbench:
     return Workbench(desk)
 
 
-def open_page(lesson: Lesson | None = None) -> Viewable:
-    """A new tab's dashboard, or the reason why it cannot have one. A plain address opens on the lesson, if any."""
-    document = pn.state.curdoc
-    if document is None or document.session_context is None:
-        raise RuntimeError("The dashboard needs a server. Start it with `gradiator`.")
-    request = document.session_context.request  # type: ignore[attr-defined]
-    if reason := access.refusal(request.remote_ip, request.host):
-        # In the HTML itself, since Bokeh denies such a visitor the websocket that a pane would arrive by.
-        document.template = jinja2.Template(static("refusal.html"), autoescape=True)
-        document.template_variables["reason"] = reason
-        return pn.Spacer()
-    document.theme = theme.PLOTS
-    secret, link = _argument("run"), _argument("experiment")
-    lesson = None if secret or link else classroom.shipped().get(_argument("lesson"), lesson)
-    dashboard, frames = page.build(workbench_for(lesson) if lesson else workbench_at(secret, link))
-    frames.attach(document)
-    return dashboard
+# On a server that several people use, each has one desk, and the address cannot name anyone else's.
 
 
-def _argument(name: str) -> str:
-    values: list[bytes] = pn.state.session_args.get(name, [b""])
-    return values[0].decode(errors="replace")
+def open_class(lesson: Lesson | None) -> None:
+    """Get the teacher's desk ready. A lesson that it is on already goes on where it was."""
+    capacity.allow(limits.EACH_RUN)
+    desk, _ = desk_of(TEACHER, lesson)
+    if lesson and desk.progress.get("source") != lesson.source:
+        desk.show(desk.runs, False)
+        desk.select(classroom.first_run(lesson))
+        desk.progress = desk.progress | classroom.opening(lesson)
+
+
+def desk_of(person: Person, lesson: Lesson | None = None) -> tuple[Desk, list[str]]:
+    def make() -> Desk:
+        desk = Desk(classroom.first_run(lesson) if lesson else ListedRun.started(Experiment.load()), person=person)
+        desk.progress = classroom.opening(lesson) if lesson else {}
+        return desk
+
+    return registry.only_desk(person, make)
+
+
+def _shared_page(
+    person: Person, visit: Visit, lesson: Lesson | None, shared: ClassLinks | None
+) -> tuple[Viewable, FrameLoop]:
+    capacity.allow(limits.EACH_RUN)  # `panel serve` has no other moment at which it is known to have guests
+    link, asked_for = visit.argument("experiment"), classroom.shipped().get(visit.argument("lesson"))
+    if person.role == "student" and not (link or asked_for or visit.argument("run") == OWN_DESK):
+        return page.build_following(Follower(desk_of(TEACHER)[0], person))
+    desk, problems = desk_of(person, lesson)
+    workbench = Workbench(desk, problem="\n".join(problems))
+    if shared and person == TEACHER:
+        workbench.class_link = shared.for_class
+    if link:
+        try:
+            workbench.start(links.from_link(link))
+        except ValueError as error:
+            workbench.report(f"The link could not be opened. {error}")
+    return page.build(workbench, None if link else asked_for)

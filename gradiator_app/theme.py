@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import weakref
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import numpy as np
 from bokeh import palettes, plotting
 from bokeh.model import Model
-from bokeh.models import LinearColorMapper
 from bokeh.themes import Theme
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ _NO_RULES = dict.fromkeys(["axis_line_color", "major_tick_line_color", "minor_ti
 PLOTS = Theme(json={"attrs": {"Axis": _AXIS | _NO_RULES | {"major_tick_out": 0}}})
 
 # For a layout's `styles`: to take the room that is left, however large its content; and to look like a card.
+HEADER = {"gap": "14px", "min-width": "0", "padding": "0 8px"}
 SHRINK = {"min-width": "0", "min-height": "0", "overflow": "hidden"}
 CARD = SHRINK | {
     "background": "var(--mui-palette-background-paper)",
@@ -59,9 +62,38 @@ def colours(dark: bool) -> Colours:
     return DARK if dark else LIGHT
 
 
-def figure(workbench: Workbench, **options: Any) -> plotting.figure:
+def luminance(colour: str) -> float:
+    """As WCAG defines it, from 0 for black to 1 for white."""
+    channels = np.frombuffer(bytes.fromhex(colour[1:7]), np.uint8) / 255
+    linear = np.where(channels <= 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+    return float(linear @ [0.2126, 0.7152, 0.0722])
+
+
+def contrast(*colours: str) -> float:
+    """Of two colours. WCAG AA asks 4.5 of text, and 3 of lines."""
+    darker, lighter = sorted(map(luminance, colours))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+_INKS = [max("#000000", "#ffffff", key=functools.partial(contrast, colour)) for colour in DIVERGING]
+
+
+def ink_on_diverging(share: float) -> str:
+    """For a number written on its own colour. `share` is its place on the scale, from -1 to 1."""
+    if math.isnan(share):
+        return LIGHT.text
+    return _INKS[min(int((min(max(share, -1), 1) + 1) / 2 * len(_INKS)), len(_INKS) - 1)]
+
+
+def described(description: str) -> dict[str, str]:
+    """A plot's `html_attributes`, which name it for screen readers."""
+    return {"role": "group", "aria-label": description}
+
+
+def figure(workbench: Workbench, description: str, **options: Any) -> plotting.figure:
     """A figure that fills its place, with no toolbar. Its axes, title, legend and colour bar follow the theme."""
     defaults: dict[str, Any] = {
+        "html_attributes": described(description),
         "sizing_mode": "stretch_both",
         "tools": "",
         "toolbar_location": None,
@@ -87,16 +119,6 @@ def paint(workbench: Workbench, model: Painted, **roles: str) -> Painted:
     watcher = workbench.param.watch(apply, "dark")
     apply()
     return model
-
-
-def diverging(limit: float = 1.0) -> LinearColorMapper:
-    """The scale for signed values, from -limit to limit."""
-    return LinearColorMapper(palette=DIVERGING, low=-limit, high=limit)
-
-
-def sequential(low: float = 0.0, high: float = 1.0) -> LinearColorMapper:
-    """The scale for values that have no sign."""
-    return LinearColorMapper(palette=SEQUENTIAL, low=low, high=high)
 
 
 def material() -> dict[str, Any]:

@@ -6,16 +6,27 @@ change without laying the whole page out again, which matters at ten frames a se
 
 from __future__ import annotations
 
+import math
+import time
+import weakref
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any, ClassVar, TypeVar
 
 import panel as pn
 import param
+from bokeh.document import Document
 from panel.custom import JSComponent
 from param.parameterized import no_instance_params
 
 Layout = TypeVar("Layout", pn.Row, pn.Column)
+
+_last_used: weakref.WeakKeyDictionary[Document, float] = weakref.WeakKeyDictionary()
+
+
+def last_used(document: Document | None) -> float:
+    """When, by time.perf_counter, a control on that page was last used."""
+    return _last_used.get(document, -math.inf) if document else -math.inf
 
 
 def static(name: str) -> str:
@@ -38,6 +49,8 @@ class Control(JSComponent):
         """Act on what the browser sent."""
 
     def _handle_msg(self, data: Any) -> None:
+        if document := pn.state.curdoc:
+            _last_used[document] = time.perf_counter()
         # Held changes are sent at once and others later, so a mix of the two could arrive out of order.
         with pn.io.hold():
             self.receive(data)

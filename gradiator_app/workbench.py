@@ -14,10 +14,12 @@ from gradiator import Experiment, Run, Trainer
 from gradiator.training.files.autosave import Recent
 from gradiator.training.spec import ExperimentError
 from gradiator.training.trainer import Status
-from gradiator_app.background import starter
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.desk import Desk
 from gradiator_app.runs.listed import ListedRun, Overlay, is_quick, trainer_for
+from gradiator_app.runs.registry import registry
+from gradiator_app.sharing.limits import Full
+from gradiator_app.sharing.people import Person
 
 __all__ = ["Inspection", "Workbench", "number", "trainer_for"]
 
@@ -40,6 +42,7 @@ class Workbench(param.Parameterized):
 
     trainer: param.Parameter[Trainer] = param.Parameter(doc="Takes the commands for the current run.")
     status: param.Parameter[Status] = param.Parameter(doc="The trainer's latest status, set at most once a frame.")
+    position: param.Parameter[Status] = param.Parameter(doc="The same or newer, for what is quick to draw.")
     experiment: param.Parameter[Experiment | None] = param.Parameter(
         doc="What the current run was made from. Clone it to edit it."
     )
@@ -58,10 +61,14 @@ class Workbench(param.Parameterized):
     inspection: param.Parameter[Inspection | None] = param.Parameter(
         doc="What the inspector shows, or None while it is closed."
     )
+    leaving_for = param.String(doc="Set it to send the browser to another `?run=`.")
+
+    can_command = True
+    class_link = ""  # for a teacher to give out
 
     def __init__(self, runs: Desk | Trainer, **params: Any) -> None:
         super().__init__(**params)  # type: ignore[no-untyped-call]
-        self.desk = runs if isinstance(runs, Desk) else Desk(ListedRun(runs.run, runs))
+        self.desk = Desk(ListedRun(runs.run, runs)) if isinstance(runs, Trainer) else runs
         self._next: Future[ListedRun] | None = None
         self._orders: list[Callable[[Trainer], object]] = []  # for the run that is starting
         self._awaited: list[tuple[Future[Any], Callable[[Any], object]]] = []
@@ -69,6 +76,17 @@ class Workbench(param.Parameterized):
         self.refresh()
         self.param.watch(self._apply_speed, "speed")
         self.param.watch(lambda _: self.param.update(**self._colours()), "dark")
+        self._start_what_is_awaited()
+
+    @property
+    def person(self) -> Person:
+        return self.desk.person
+
+    @property
+    def address(self) -> str:
+        return self.desk.secret
+
+    def _start_what_is_awaited(self) -> None:
         stand_in = self.desk.current
         if isinstance(stand_in.awaited, Experiment):
             self.start(stand_in.awaited)
@@ -120,13 +138,27 @@ class Workbench(param.Parameterized):
 
     def switch(self, prepare: Callable[[], ListedRun]) -> None:
         """Make current the run that `prepare` gets ready in the background, as in `switch(listed.ready)`."""
+        desk = self.desk
+
+        def within_limits() -> ListedRun:
+            listed = prepare()
+            if listed not in desk.runs:
+                registry.check_room(desk.person, memory=listed.memory)
+            return listed
+
         self._cancel_start()
-        self._next, self._next_sequel = starter.submit(prepare), None
+        self._next, self._next_sequel = desk.starter.submit(within_limits), None
         self.param.update(starting=True, preparing="", problem="")
 
     def edit(self, **changes: Any) -> Future[Run]:
         """Edit the run at its tip. In its past this makes one fork, which becomes current. Failures go on the page."""
-        edited = self.trainer.edit(**changes)
+        run = self.trainer.run
+        try:
+            if run.batch < run.tip:
+                registry.check_room(self.person)
+            edited = self.trainer.edit(**changes)
+        except Full as full:
+            (edited := Future()).set_exception(full)
         self.when_done(edited, lambda _: None)
         return edited
 
@@ -143,6 +175,11 @@ class Workbench(param.Parameterized):
 
     def reset(self) -> None:
         """Go back to batch 0 of a new run with the same seed, and the end that the experiment planned."""
+        try:
+            registry.check_room(self.person)
+        except Full as full:
+            self.report(full)
+            return
         self.trainer.reset()
         self.trainer.ask(Run.record_validation)
         if self.experiment:
@@ -196,6 +233,13 @@ class Workbench(param.Parameterized):
             else:
                 then(future.result())
 
+    def announce(self) -> None:
+        """Bring only the position up to date, as a pause must show before a whole frame could be drawn."""
+        self.position = self.trainer.status
+
+    def mark_watched(self) -> None:
+        self.desk.mark_watched()
+
     def close(self) -> None:
         """The tab has gone. Its runs stay on the desk."""
         self._cancel_start()
@@ -203,16 +247,22 @@ class Workbench(param.Parameterized):
     def _follow_desk(self) -> None:
         revision, trainer = self.desk.revision, self.desk.trainer
         status = trainer.status
-        news: dict[str, Any] = {} if status is self.status else {"status": status}
+        news: dict[str, Any] = {} if status is self.status else {"status": status, "position": status}
         if trainer is not self.trainer:
             news |= {"trainer": trainer, "experiment": status.run.experiment, "inspection": None}
         if revision != self.revision:
             news |= {"revision": revision, **self._colours()}
-        if "trainer" in news or (trainer.speed != self.speed and trainer.wait(0)):  # or another tab changed it
-            news["speed"] = trainer.speed
+        news |= self._news_of_speed("trainer" in news)
+        if self.desk.notice:
+            news["note"], self.desk.notice = self.desk.notice, ""
         if self._next is None:
             news["preparing"] = ""
         self.param.update(starting=self._next is not None, compiling=self._is_compiling(), **news)
+
+    def _news_of_speed(self, is_new_run: bool) -> dict[str, Any]:
+        trainer = self.desk.trainer
+        is_set_elsewhere = trainer.speed != self.speed and trainer.wait(0)  # by another tab
+        return {"speed": trainer.speed} if is_new_run or is_set_elsewhere else {}
 
     def _is_compiling(self) -> bool:
         since = self.desk.trainer.run.recipe.compiling_since

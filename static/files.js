@@ -17,18 +17,29 @@ export function render({ model }) {
   const written = { author: "", notes: "" } // kept for the next time
   let answered = () => {}
 
-  function share({ link, edited }) {
-    const value = `${location.origin}${location.pathname}?experiment=${link}`
-    const box = element("input", { value, readOnly: true, ariaLabel: "Link", onfocus: () => box.select() })
+  function copyable(label, value) {
+    const box = element("input", { value, readOnly: true, ariaLabel: label, onfocus: () => box.select() })
     const copy = primary("content_copy", "Copy", async () => {
       await navigator.clipboard.writeText(value)
       copy.lastChild.textContent = "Copied"
-    }, { hidden: !navigator.clipboard })
-    showDialog(bar, "Share this experiment", [
-      explanation("The link starts a new run with these settings and this seed. It gives no access to your runs."),
-      edited && explanation("It leaves out the edits made during this run. To pass those on, save a file."),
-      box,
-    ], [copy])
+    }, { ariaLabel: `Copy the ${label.toLowerCase()}` })
+    return element("div", { className: "copyable" }, box, navigator.clipboard && copy) // which plain HTTP lacks
+  }
+
+  function share({ link, obstacle, edited, classLink }) {
+    const [address, code] = classLink ? classLink.split("?key=") : [location.origin + location.pathname]
+    const joining = classLink ? [
+      explanation("Students follow your run, and can take their own copy. They go to this address and type the code:"),
+      element("p", { className: "joining" }, address, element("br"), element("strong", {}, code)),
+      copyable("Class link", classLink),
+      element("h3", {}, "Or this experiment alone"),
+    ] : []
+    showDialog(bar, classLink ? "Share with the class" : "Share this experiment", [
+      ...joining,
+      explanation(link ? "The link starts a new run with these settings and this seed. It gives no access to your runs." : obstacle),
+      link && edited && explanation("It leaves out the edits made during this run. To pass those on, save a file."),
+      link && copyable("Link", `${classLink ? `${classLink}&` : `${address}?`}experiment=${link}`),
+    ])
   }
 
   function chooseRuns({ runs, longest, exports }) {

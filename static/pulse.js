@@ -7,26 +7,28 @@ export function render({ model, view }) {
   model.on("frame", acknowledge)
   acknowledge()
 
-  const address = new URL(location)
-  for (const name of ["experiment", "lesson"]) address.searchParams.delete(name)
-  address.searchParams.set("run", model.secret)
-  history.replaceState(null, "", address)
+  addEventListener("online", acknowledge) // a connection that died in the meantime is only noticed by using it
+
+  const addressOf = (run) => {
+    const address = new URL(location)
+    for (const name of ["experiment", "lesson"]) address.searchParams.delete(name)
+    address.searchParams.set("run", run)
+    return address
+  }
+  history.replaceState(null, "", addressOf(model.address))
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload())
+  model.on("msg:custom", (run) => location.assign(addressOf(run)))
 
   // The server cannot report its own absence.
   const lost = Object.assign(document.createElement("div"), { className: "lost", role: "alert", hidden: true })
   lost.textContent = "The connection to Gradiator was lost. Check that it is still running. This page returns to your runs once it answers."
   const reloadOnceBack = () => setTimeout(async () => {
-    if (lost.hidden) return
     const answer = await fetch("static/js/bokeh.min.js", { method: "HEAD", cache: "no-store" }).catch(() => null)
     answer?.ok ? location.reload() : reloadOnceBack()
-  }, 3000)
+  }, 1000 + 1000 * Math.random())
   view.model.document.on_event("connection_lost", () => {
     if (lost.hidden) reloadOnceBack()
     lost.hidden = false
-  })
-  view.model.document.on_event("client_reconnected", () => {
-    lost.hidden = true
-    acknowledge()
   })
   return lost
 }

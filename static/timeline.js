@@ -1,8 +1,5 @@
 const SETTLE_MILLISECONDS = 400 // how long the thumb waits where it was put for the run to arrive
-
-function part(className, properties = {}) {
-  return Object.assign(document.createElement("div"), { className }, properties)
-}
+const part = (className, properties = {}) => element("div", { className, ...properties })
 
 export function render({ model }) {
   const [past, future, thumb, marks] = ["past", "future", "thumb", "marks"].map((name) => part(name))
@@ -10,6 +7,7 @@ export function render({ model }) {
   track.append(part("rail"), future, past, thumb)
   const box = part("strip")
   box.append(track, marks)
+  track.inert = model.inert
 
   let wanted = null, sent = null, settling, dragging = false
   const shown = () => wanted ?? model.batch
@@ -24,12 +22,8 @@ export function render({ model }) {
   }
   const drawMarks = () => {
     const inView = model.marks.filter(([batch]) => share(batch) >= 0 && share(batch) <= 1)
-    marks.replaceChildren(...inView.map(([batch, kind, text]) => {
-      const mark = Object.assign(document.createElement("button"), { className: kind, title: text, ariaLabel: text })
-      mark.style.left = percent(batch)
-      mark.onclick = () => go(batch)
-      return mark
-    }))
+    marks.replaceChildren(...inView.map(([batch, kind, text]) =>
+      element("button", { className: kind, title: text, ariaLabel: text, style: `left: ${percent(batch)}`, onclick: () => go(batch) })))
   }
 
   // Only the latest position of each painted frame is sent.
@@ -70,7 +64,6 @@ export function render({ model }) {
     }[event.key]
     if (!move || event.ctrlKey || event.metaKey || event.altKey) return
     event.preventDefault()
-    event.stopPropagation()
     go(shown() + move)
   }
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import functools
+import time
 from typing import Any
 
 import param
 
-from gradiator import Run, Trainer
+from gradiator import Experiment, Run, Trainer
 from gradiator.training.spec import ExperimentError
-from gradiator_app.background import reader
 from gradiator_app.lessons import SHIPPED, playing
 from gradiator_app.lessons.answers import ANSWERS, LONGEST_ANSWER, tag_of
-from gradiator_app.lessons.lesson import Lesson, Stage, blaming
+from gradiator_app.lessons.lesson import Lesson, Stage, blaming, is_lesson
 from gradiator_app.runs.listed import ListedRun
 from gradiator_app.workbench import Workbench
 
 MADE_BY = "made by"  # the tag that holds the lesson and the stage that made a run
+# Others wait while a stage catches up on what it needs: to start their runs, and during a rewind even to train.
+CATCH_UP_SECONDS, REWIND_SECONDS = 60.0, 5.0
 
 
 @functools.cache
@@ -25,7 +27,22 @@ def shipped() -> dict[str, Lesson]:
 
 
 def first_run(lesson: Lesson) -> ListedRun:
-    return _listed(lesson, 0, playing.run_for(lesson, 0, {}))
+    return _listed(lesson, 0, _run_for(lesson, 0, {}))
+
+
+def read_toml(name: str, content: bytes) -> Lesson | Experiment:
+    """A file from a browser, checked as far as it can be without training."""
+    with blaming(name):
+        if is_lesson(content):
+            lesson = Lesson.read(content)
+            playing.check_downloaded(lesson)
+            return playing.rehearse(lesson)
+    experiment = Experiment.read(content, name)
+    with blaming(name):
+        experiment.check_downloaded()
+        if problem := experiment.problem():
+            raise ExperimentError(problem)
+    return experiment
 
 
 def opening(lesson: Lesson) -> dict[str, Any]:
@@ -78,11 +95,15 @@ class Classroom(param.Parameterized):
         self.param.update(lesson=lesson, shows_settings=False, scene=None, changed=True)
 
     def open_file(self, name: str, content: bytes) -> None:
-        def read() -> Lesson:
-            with blaming(name):
-                return playing.rehearse(Lesson.read(content))
+        """A lesson begins, and an experiment starts a new run."""
 
-        self.workbench.when_done(reader.submit(read), self.begin)
+        def take_up(opened: Lesson | Experiment) -> None:
+            if isinstance(opened, Lesson):
+                return self.begin(opened)
+            self.leave()
+            return self.workbench.start(opened)
+
+        self.workbench.when_done(self.desk.reader.submit(lambda: read_toml(name, content)), take_up)
 
     def leave(self) -> None:
         """The runs and the answers stay."""
@@ -113,7 +134,7 @@ class Classroom(param.Parameterized):
 
             def prepare() -> ListedRun:
                 runs = {at: listed.resumed() for at, listed in made.items()}
-                run = playing.run_for(lesson, index, runs)
+                run = _run_for(lesson, index, runs)
                 known = next((listed for listed in made.values() if listed.source is run), None)
                 return known.ready() if known else _listed(lesson, index, run)
 
@@ -134,7 +155,7 @@ class Classroom(param.Parameterized):
 
         def set_off(run: Run) -> None:
             if stage.rewind is not None or playing.is_over(stage, run):  # a second press plays it again
-                playing.go_to(run, stage.rewind or 0)
+                playing.go_to(run, stage.rewind or 0, time.perf_counter() + REWIND_SECONDS)
             playing.set_breakpoint(stage, run)
 
         trainer.pause()
@@ -183,6 +204,10 @@ class Classroom(param.Parameterized):
 
     def _keep(self, **progress: Any) -> None:
         self.desk.progress = self.desk.progress | progress  # a new one, by which the registry sees a change
+
+
+def _run_for(lesson: Lesson, index: int, made: dict[int, Run]) -> Run:
+    return playing.run_for(lesson, index, made, deadline=time.perf_counter() + CATCH_UP_SECONDS)
 
 
 def _listed(lesson: Lesson, index: int, run: Run) -> ListedRun:

@@ -3,34 +3,42 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import itertools
 import secrets
 import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gradiator import Experiment, Run, Trainer
 from gradiator.training.files import autosave
 from gradiator.training.recipe import Recipe
+from gradiator_app.background import Background
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.listed import ListedRun, note_plan
 from gradiator_app.runs.sweeping import DeskSweep
+from gradiator_app.sharing.people import OWNER, Person, hashed
+
+if TYPE_CHECKING:
+    from gradiator_app.sharing.focus import Focus
+
+JOBS = ("start", "read", "data")
 
 
-def folder_of(secret: str) -> Path:
-    """Named by a hash, so that no address can name a path, and no path gives an address away."""
-    return autosave.runs_folder().parent / "desks" / hashlib.sha256(secret.encode()).hexdigest()[:32]
+def folder_of(secret: str, person: Person) -> Path:
+    return person.folder / "desks" / hashed(secret)
 
 
 class Desk:
     """Only the current run trains. The event loop and the device's thread both change the list."""
 
-    def __init__(self, first: ListedRun, secret: str = "") -> None:
-        self.secret = secret or secrets.token_urlsafe(16)  # the `?run=` of its address
-        self.folder = folder_of(self.secret)
+    def __init__(self, first: ListedRun, secret: str = "", person: Person = OWNER) -> None:
+        self.person = person
+        self.secret = secret or person.only_desk or secrets.token_urlsafe(16)  # the `?run=` of its address
+        self.folder = folder_of(self.secret, person)
+        # One starts and resumes runs, one reads and checks files, and one may spend minutes on a download.
+        self.starter, self.reader, self.preparer = (Background(name, person.is_guest) for name in JOBS)
         self.runs: tuple[ListedRun, ...] = (first,)
         self.current = first
         self.revision = 0  # counts the changes, so that a tab can tell when to draw
@@ -40,7 +48,8 @@ class Desk:
         self.keeps_training = False  # while nobody watches
         self.is_from_python = False  # then it is never freed, as no file could bring its code back
         self.last_watched = time.monotonic()
-        self.paused_unwatched = False
+        self.notice = ""  # for the next tab that looks
+        self.focus: Focus | None = None  # what the teacher is showing
         self.save_error = ""  # why the list itself could not be saved
         self._lock = threading.RLock()
         self._follow(first)
@@ -50,6 +59,16 @@ class Desk:
         with self._lock:
             assert self.current.trainer
             return self.current.trainer
+
+    @property
+    def memory(self) -> int:
+        """The bytes that its runs and their data hold."""
+        sources = [listed.source for listed in self.runs]
+        datasets = {id(each.data): each.data for each in sources if isinstance(each, Run)}
+        return sum(listed.memory for listed in self.runs) + sum(data.nbytes for data in datasets.values())
+
+    def mark_watched(self) -> None:
+        self.last_watched = time.monotonic()
 
     def find(self, key: object) -> ListedRun | None:
         return next((listed for listed in self.runs if listed.key == key), None)
@@ -105,8 +124,9 @@ class Desk:
         else:
             self._erase(listed)
 
-    def rest(self) -> None:
+    def rest(self, notice: str = "") -> None:
         """Pause, which saves, and give the device's memory back."""
+        self.notice = notice or self.notice
         self._set_aside(self.trainer)
 
     def close(self) -> None:
@@ -139,6 +159,8 @@ class Desk:
             if listed.file is None:
                 listed.source.name = self._unused(listed.name)
             self.add(listed)
+        if (data := listed.data_name) != self.current.data_name:  # curves on other data would only squash the axes
+            self.show([each for each in self.runs if each.data_name != data], False)
         self.current, listed.hidden = listed, False
         self._follow(listed)
         self.changed()
@@ -150,6 +172,7 @@ class Desk:
     def _follow(self, listed: ListedRun) -> None:
         trainer = listed.trainer
         assert trainer
+        trainer.goes_first, trainer.saves_within = self.person.role == "teacher", self.person.folder
         trainer.on_replace = functools.partial(self._replaced, listed, trainer)
         trainer.on_save = lambda: note_plan(trainer.run, trainer)
 

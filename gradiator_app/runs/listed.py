@@ -71,6 +71,10 @@ class ListedRun:
         return self.source.name
 
     @property
+    def data_name(self) -> str:
+        return str(self.source.describe().get("data")).rpartition(", ")[0]  # less the number of rows
+
+    @property
     def is_untouched(self) -> bool:
         return self.file is None and not self.source.tip and not self.source.edits
 
@@ -79,6 +83,10 @@ class ListedRun:
         if isinstance(self.source, Run):
             return self.source.autosave_path
         return self.file if self.saves_to_file else None
+
+    @property
+    def memory(self) -> int:
+        return self.source.memory if isinstance(self.source, Run) else self.source.history.nbytes
 
     def overlay(self, dark: bool) -> Overlay:
         run, name = self.source, f"{self.author}: {self.name}" if self.author else self.name

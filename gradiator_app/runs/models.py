@@ -9,7 +9,6 @@ from gradiator import Experiment, Run
 from gradiator.formats.exports import FORMATS, SCRIPT
 from gradiator.formats.imports import read_network, read_weights
 from gradiator.training.files.archive import FileError
-from gradiator_app.background import reader
 from gradiator_app.runs.listed import ListedRun
 from gradiator_app.runs.uploads import Upload
 from gradiator_app.workbench import Workbench
@@ -35,7 +34,7 @@ def open_model(workbench: Workbench, upload: Upload) -> None:
     def announce(edited: Run) -> None:
         workbench.note = f"From batch {edited.edits[-1].batch:,} on, the run has the weights of {upload.name}."
 
-    reading = reader.submit(lambda: read_weights(upload.content, run.model, upload.name))
+    reading = workbench.desk.reader.submit(lambda: read_weights(upload.content, run.model, upload.name))
     workbench.when_done(reading, lambda weights: workbench.when_done(workbench.edit(weights=weights), announce))
 
 

@@ -1,4 +1,4 @@
-"""Every desk in this process, by the secret in its address. It pauses and releases those that nobody watches."""
+"""Every desk in this process, by its owner and its address. It pauses and releases those that nobody watches."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,34 +15,66 @@ from gradiator import Run, Trainer
 from gradiator.training.files import autosave
 from gradiator.training.files.archive import FileError
 from gradiator_app.runs import stored
-from gradiator_app.runs.desk import Desk
+from gradiator_app.runs.desk import Desk, folder_of
 from gradiator_app.runs.listed import ListedRun
+from gradiator_app.sharing import limits
+from gradiator_app.sharing.people import OWNER, Person
 
 PAUSE_AFTER_SECONDS = 60
 RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, if nothing was done at the desk
 ROUND_SECONDS = 1.0
 EXIT_SECONDS = 1.5
+UNWATCHED = (
+    f"The run paused after {PAUSE_AFTER_SECONDS} seconds with nobody watching. "
+    "To let it go on next time, tick “Keep training when I leave” under Compare."
+)
 
 log = logging.getLogger(__name__)
 
 
 class Registry:
     def __init__(self) -> None:
-        self._desks: dict[str, Desk] = {}
-        self._written: dict[str, Mapping[str, Any] | None] = {}  # each desk's index, as it is on the disk
+        self._desks: dict[Path, Desk] = {}  # by their folders
+        self._written: dict[Path, Mapping[str, Any] | None] = {}  # each desk's index, as it is on the disk
         self._lock = threading.RLock()
 
     def keep(self, desk: Desk) -> None:
         with self._lock:
-            self._desks[desk.secret], desk.last_watched = desk, time.monotonic()
+            self._desks[desk.folder], desk.last_watched = desk, time.monotonic()
 
-    def find(self, secret: str) -> tuple[Desk, list[str]] | None:
+    def find(self, secret: str, person: Person = OWNER) -> tuple[Desk, list[str]] | None:
         """The live desk, or else the saved one, with what could not be brought back of it."""
         with self._lock:
-            found = (self._desks[secret], []) if secret in self._desks else stored.restore(secret, self.holders())
+            live = self._desks.get(folder_of(secret, person))
+            found = (live, []) if live else stored.restore(secret, person, self.holders())
             if found:
                 self.keep(found[0])
             return found
+
+    def only_desk(self, person: Person, make: Callable[[], Desk]) -> tuple[Desk, list[str]]:
+        """The desk of someone who has just one, which is made if they have none."""
+        with self._lock:
+            if folder_of(person.only_desk, person) not in self._desks:
+                self.check_room(person)
+            problems = []
+            try:
+                if found := self.find(person.only_desk, person):
+                    return found
+            except FileError as error:
+                problems.append(f"{error} Open lists your runs.")
+            self.keep(desk := make())
+            return desk, problems
+
+    def receive(self, person: Person, listed: ListedRun) -> None:
+        """Make a run the current one on someone's only desk."""
+        desk, _ = self.only_desk(person, lambda: Desk(listed, person=person))
+        if listed is not desk.current:
+            self.check_room(person, memory=listed.memory)
+            desk.select(listed)
+        desk.trainer.save()
+
+    def check_room(self, person: Person, runs: int = 1, memory: int = 0) -> None:
+        limits.check_runs(person, list(self._desks.values()), runs, memory)
 
     def desk_for(self, run: Run) -> Desk:
         """A desk whose current run is this one: the desk that lists it already, or a new one."""
@@ -63,13 +95,16 @@ class Registry:
         return {path: desk for desk in desks for listed in desk.runs if (path := listed.autosave_path)}
 
     def look_after(self, now: float) -> None:
-        for desk in list(self._desks.values()):
+        desks = list(self._desks.values())
+        overgrown = limits.overgrown(desks)
+        for desk in desks:
             unwatched, is_running = now - desk.last_watched, desk.trainer.state == "running"
             self._write(desk)
             if is_running and unwatched > PAUSE_AFTER_SECONDS and not desk.keeps_training:
-                desk.paused_unwatched = True
-                desk.rest()
-            patience = RELEASE_AFTER_SECONDS if self._written.get(desk.secret) else PAUSE_AFTER_SECONDS
+                desk.rest(UNWATCHED)
+            elif is_running and desk in overgrown:
+                desk.rest(overgrown[desk])
+            patience = RELEASE_AFTER_SECONDS if self._written.get(desk.folder) else PAUSE_AFTER_SECONDS
             if not is_running and unwatched > patience and not desk.is_from_python:
                 self._release(desk)
 
@@ -103,9 +138,9 @@ class Registry:
         with self._lock:
             index, problem = stored.index_of(desk), ""
             try:
-                if index and index != self._written.get(desk.secret):
+                if index and index != self._written.get(desk.folder):
                     stored.write(desk, index)
-                    self._written[desk.secret] = index
+                    self._written[desk.folder] = index
             except FileError as error:
                 problem = str(error)
         if problem != desk.save_error:
@@ -125,8 +160,8 @@ class Registry:
             return
         with self._lock:
             if desk.last_watched == last_watched and not desk.save_error:
-                self._desks.pop(desk.secret, None)
-                self._written.pop(desk.secret, None)
+                self._desks.pop(desk.folder, None)
+                self._written.pop(desk.folder, None)
 
 
 registry = Registry()

@@ -14,6 +14,7 @@ from gradiator.training.files.reading import RunFile, open_runs
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.desk import Desk, folder_of
 from gradiator_app.runs.listed import ListedRun
+from gradiator_app.sharing.people import Person
 
 INDEX = "desk.json"
 WORDS = ("author", "notes", "opened_as")
@@ -48,9 +49,9 @@ def write_into(desk: Desk, name: str, content: bytes) -> Path:
     return desk.folder / name
 
 
-def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | None:
+def restore(secret: str, person: Person, in_use: Collection[Path]) -> tuple[Desk, list[str]] | None:
     """The desk as it was last saved, and what could not be brought back. Files `in_use` are opened as copies."""
-    folder, problems = folder_of(secret), []
+    folder, problems = folder_of(secret, person), []
     if not (folder / INDEX).exists():
         return None
     with understanding("The list of runs at this address"):
@@ -58,7 +59,7 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
         files: dict[Path, RunFile] = {}
         runs, current = [], None
         for number, entry in enumerate(index["runs"]):
-            path = (folder if entry["uploaded"] else runs_folder()) / Path(entry["file"]).name
+            path = (folder if entry["uploaded"] else runs_folder(person.folder)) / Path(entry["file"]).name
             try:
                 files[path] = files.get(path) or open_runs(path)
                 runs.append(_listed(entry, path, files[path], not entry["uploaded"] and path not in in_use))
@@ -67,7 +68,7 @@ def restore(secret: str, in_use: Collection[Path]) -> tuple[Desk, list[str]] | N
                     current = ListedRun.standing_in_for(runs[-1]) if is_slow else runs[-1].ready()
             except FileError as error:
                 problems.append(f"{entry['name']}: {error}")
-        desk = Desk(current or _started(index["experiment"], problems), secret)
+        desk = Desk(current or _started(index["experiment"], problems), secret, person)
         desk.runs, desk.keeps_training = tuple(runs), bool(index["keeps training"])
         desk.progress = dict(index.get("progress", {}))
         if desk.current not in runs:

@@ -12,7 +12,7 @@ from gradiator import Experiment, sweep
 from gradiator.training.spec import ExperimentError, shown
 from gradiator.training.sweeps.grid import parse_values, settings_of, written
 from gradiator.training.sweeps.sweep import Sweep
-from gradiator_app.background import starter
+from gradiator_app.background import Background
 
 LENGTHS = ("epochs", "batches", "validate_every")  # the form has its own field for the length
 LONGEST_VALUES = 2000
@@ -65,7 +65,7 @@ class DeskSweep:
         self.labels = {each.path: each.label for each in settings(experiment)}
         own, grid = experiment.clone(), self._grid()
         seeds, steps = _count("Seeds", form["seeds"]), _count("Batches", form["batches"])
-        self.started: Future[Sweep] = starter.submit(
+        self.started: Future[Sweep] = Background("sweep").submit(
             lambda: sweep(own, grid, seeds, steps=steps, device=device, wait=False)
         )
 

@@ -10,19 +10,21 @@ from gradiator_app.runs import stored
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.desk import Desk
 from gradiator_app.runs.listed import LONGEST_NAME, LONGEST_NOTES, ListedRun, printable
+from gradiator_app.runs.registry import registry
+from gradiator_app.sharing.people import Person
 
-MOST_FILE_BYTES = 256 * 2**20
+MOST_FILE_BYTES, MOST_GUEST_BYTES = 256 * 2**20, 32 * 2**20
 MOST_DESK_BYTES = 2**30
 MOST_RUNS = 300
 
 
 class Upload:
-    def __init__(self, name: object, size: int, opener: str = "gr.open_runs") -> None:
+    def __init__(self, name: object, size: int, person: Person, opener: str = "gr.open_runs") -> None:
         self.name, self.size = printable(name, LONGEST_NAME), size
         self._content = bytearray()
-        if size > MOST_FILE_BYTES:
+        if size > (most := MOST_GUEST_BYTES if person.is_guest else MOST_FILE_BYTES):
             raise FileError(
-                f"{self.name} is too large: the page opens files of up to {MOST_FILE_BYTES // 2**20} MiB. "
+                f"{self.name} is too large: the page opens files of up to {most // 2**20} MiB. "
                 f"Open it in Python, with {opener}."
             )
 
@@ -49,6 +51,7 @@ class Upload:
                 f"{self.name} does not fit: Compare holds {MOST_RUNS} runs and {MOST_DESK_BYTES // 2**30} GiB of "
                 "opened files. Delete some runs, or open it in a new tab."
             )
+        registry.check_room(desk.person, len(file.runs), len(content))
         path = stored.write_into(desk, f"{secrets.token_hex(8)}{SUFFIX}", content)
         runs = [ListedRun(run, file=path, place=place, opened_as=self.name) for place, run in enumerate(file.runs)]
         for listed in runs:

@@ -28,6 +28,13 @@ class LiveView(pn.viewable.Viewer):
         """Draw what the query returned. This runs on the server's event loop, with updates held."""
         raise NotImplementedError
 
+    def place(self) -> object:
+        """Where in the view a teacher is, for the class's tabs to `go_to`. None if there is nowhere to go."""
+        return None
+
+    def go_to(self, place: Any) -> None:
+        raise NotImplementedError
+
     def on_key(self, key: str) -> bool:
         """Take over one of the page's shortcuts, such as "ArrowLeft", while visible. True if the key was used."""
         return False

@@ -7,21 +7,12 @@ from collections.abc import Collection
 import panel as pn
 
 from gradiator import Trainer
-from gradiator_app.widgets import Button, Slider, Text
+from gradiator_app.views.position import Position
+from gradiator_app.widgets import Button, Slider
 from gradiator_app.workbench import Workbench
 
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # batches a second
 NO_LIMIT = "max"
-
-# For each state of the trainer: its look, and what it means.
-STATES = {
-    "ready": ("muted", "Nothing is trained yet. Press Play or Step."),
-    "running": ("good", "The network is training."),
-    "paused": ("validation", "The run waits between two batches."),
-    "stopped": ("muted", "The run was ended early. It can be extended."),
-    "finished": ("accent", "The run reached its end. It can be extended."),
-    "failed": ("bad", "An error ended the run. Reset starts it again."),
-}
 
 
 class Controls(pn.viewable.Viewer):
@@ -52,17 +43,10 @@ class Controls(pn.viewable.Viewer):
             hint="The most batches to train in a second while playing.",
             margin=(0, 0, 0, 14),
         )
-        self._position = Text(look="large", hint="How many epochs and batches are done, in all.")
-        self._rate = Text(look="muted", hint="Batches trained in a second, over the last two seconds.")
-        self._state = Text(role="status", margin=(0, 0, 0, 6))
-        self.layout = pn.Row(
-            *(self._reset, self._back, self._play, self._step, self._epoch, self._stop, self._speed),
-            pn.HSpacer(),
-            *(self._position, self._rate, self._state),
-            sizing_mode="stretch_width",
-            styles={"gap": "6px", "flex-wrap": "wrap"},
+        self.layout = Position(workbench).row_after(
+            self._reset, self._back, self._play, self._step, self._epoch, self._stop, self._speed
         )
-        workbench.param.watch(self._draw, ["status", "starting", "compiling"])
+        workbench.param.watch(self._draw, ["position", "starting"])
         workbench.param.watch(self._draw_speed, "speed")
         self._draw()
         self._draw_speed()
@@ -90,7 +74,7 @@ class Controls(pn.viewable.Viewer):
         self.workbench.command(Trainer.pause if self._play.label == "Pause" else Trainer.play)
 
     def _draw(self, *_: object) -> None:
-        status, starting = self.workbench.status, self.workbench.starting
+        status, starting = self.workbench.position, self.workbench.starting
         if status.state == "running":
             self._play.param.update(label="Pause", icon="pause", hint="Pause after this batch (Space).")
         else:
@@ -98,13 +82,6 @@ class Controls(pn.viewable.Viewer):
         for button in (self._play, self._step, self._epoch, self._stop):
             button.disabled = not starting and status.state in ("stopped", "finished", "failed")
         self._back.disabled = status.batch == 0 and status.state != "running"
-        self._position.text = f"Epoch {status.epoch} · Batch {status.batch}"
-        self._rate.text = f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else ""
-        state: str = "starting" if starting else status.state
-        look, hint = STATES.get(state, ("muted", "The new run is being prepared."))
-        if self.workbench.compiling and not starting:
-            state, look, hint = "compiling…", "muted", "A step or a view is being turned into a program, once."
-        self._state.param.update(text=state.capitalize(), look=f"badge state {look}", hint=hint)
 
     def _draw_speed(self, *_: object) -> None:
         speed = self.workbench.speed

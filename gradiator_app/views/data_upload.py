@@ -16,12 +16,9 @@ from gradiator.data.preparation import usual_target
 from gradiator.data.table import Table
 from gradiator.training.files.archive import FileError
 from gradiator_app import own_data
-from gradiator_app.background import Background
 from gradiator_app.runs.uploads import Upload
 from gradiator_app.widgets import Control, static
 from gradiator_app.workbench import Workbench
-
-preparer = Background("data")  # of its own, since a download may take minutes
 
 Outcome = tuple[str | Contents | None, Experiment | None, dict[str, Any]]
 
@@ -60,7 +57,7 @@ class DataUpload(Control):
         try:
             if start == 0:
                 self._forget()
-                self._upload = Upload(name, size, "gr.load_dataset")
+                self._upload = Upload(name, size, self._workbench.person, "gr.load_dataset")
             if (upload := self._upload) is None:  # the dialog was closed meanwhile
                 return None
             upload.add(base64.b64decode(content))
@@ -92,7 +89,7 @@ class DataUpload(Control):
                 self._send_msg({"do": "show", **shown})
 
         self._experiment = None
-        self._job = job = preparer.submit(lambda: _outcome(read, choices))
+        self._job = job = self._workbench.desk.preparer.submit(lambda: _outcome(read, choices))
         self._workbench.when_done(job, show)
 
 

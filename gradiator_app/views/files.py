@@ -14,7 +14,6 @@ from gradiator.training.files.archive import SUFFIX, FileError
 from gradiator.training.files.writing import save_runs
 from gradiator.training.spec import ExperimentError
 from gradiator_app import links
-from gradiator_app.background import reader, starter
 from gradiator_app.runs import models
 from gradiator_app.runs.listed import LONGEST_NAME, LONGEST_NOTES, ListedRun, note_plan, printable
 from gradiator_app.runs.registry import registry
@@ -58,14 +57,13 @@ class FileButtons(Control):
 
     def _offer_link(self) -> None:
         workbench = self._workbench
-        if workbench.experiment is None:
-            return workbench.report("This run was built in Python, so a link cannot describe it. Save it as a file.")
+        link, obstacle = "", "This run was built in Python, so a link cannot describe it. Save it as a file."
         try:
-            return self._answer(
-                "share", link=links.to_link(workbench.experiment), edited=bool(workbench.status.run.edits)
-            )
+            link = links.to_link(workbench.experiment) if workbench.experiment else ""
         except ExperimentError as error:
-            return workbench.report(error)
+            obstacle = str(error)
+        edited = bool(workbench.status.run.edits)
+        self._answer("share", link=link, obstacle=obstacle, edited=edited, classLink=workbench.class_link)
 
     # Saving
 
@@ -91,7 +89,9 @@ class FileButtons(Control):
             title = chosen[0].name if len(chosen) == 1 else f"{len(chosen)} runs"
             return models.download(f"{author} {title}", SUFFIX, file.getvalue())
 
-        self._workbench.when_done(starter.submit(pack), lambda file: self._answer("download", **file))
+        self._workbench.when_done(
+            self._workbench.desk.starter.submit(pack), lambda file: self._answer("download", **file)
+        )
 
     def _export(self, suffix: str) -> None:
         run = self._workbench.status.run
@@ -102,7 +102,9 @@ class FileButtons(Control):
             except Exception as error:
                 raise FileError(f"The run could not be exported as {printable(suffix, 20)}. {error}") from error
 
-        self._workbench.when_done(reader.submit(pack), lambda file: self._answer("download", **file))
+        self._workbench.when_done(
+            self._workbench.desk.reader.submit(pack), lambda file: self._answer("download", **file)
+        )
 
     # Opening
 
@@ -121,7 +123,8 @@ class FileButtons(Control):
             ]
             self._answer("choose recent", runs=runs)
 
-        self._workbench.when_done(reader.submit(autosave.recent_runs), offer)
+        desk = self._workbench.desk
+        self._workbench.when_done(desk.reader.submit(lambda: autosave.recent_runs(within=desk.person.folder)), offer)
 
     def _continue(self, place: int) -> None:
         continue_recent(self._workbench, self._recent[place])
@@ -130,7 +133,7 @@ class FileButtons(Control):
         """The browser waits for each answer, so the server holds one file of its at a time."""
         try:
             if start == 0 or self._upload is None:
-                self._upload = Upload(name, size)
+                self._upload = Upload(name, size, self._workbench.person)
             self._upload.add(base64.b64decode(content))
         except FileError as error:
             self._upload = None
@@ -149,9 +152,9 @@ class FileButtons(Control):
             try:
                 return upload.open_on(desk)
             except Exception as error:  # whatever is wrong with one file, the others must still open
-                return str(error) if isinstance(error, FileError) else f"{upload.name} could not be opened: {error!r}"
+                return str(error) if isinstance(error, ValueError) else f"{upload.name} could not be opened: {error!r}"
 
-        return self._workbench.when_done(reader.submit(read), self._file_done)
+        return self._workbench.when_done(desk.reader.submit(read), self._file_done)
 
     def _file_done(self, runs_or_refusal: list[ListedRun] | str) -> None:
         if isinstance(runs_or_refusal, str):

@@ -11,6 +11,7 @@ from gradiator import Experiment
 from gradiator_app import theme
 from gradiator_app.lessons.classroom import Classroom, shipped
 from gradiator_app.presenter import LargeType, present_button
+from gradiator_app.views.class_header import way_back
 from gradiator_app.views.files import FileButtons
 from gradiator_app.views.profile import device_badge
 from gradiator_app.widgets import Menu, Text
@@ -37,15 +38,16 @@ class Header(pn.viewable.Viewer):
         self._device = device_badge(workbench)
         files = FileButtons(workbench, show_compare)
         files.on_lesson = classroom.open_file
+        follow = [way_back(workbench)] if workbench.person.role == "student" else []
         self.layout = pn.Row(
             Text(text="Gradiator", look="brand"),
             self._menu,
             self._run,
             self._description,
             self._device,
-            pn.Row(files, present_button(classroom), LargeType(classroom), align="center"),
+            pn.Row(*follow, files, present_button(classroom), LargeType(classroom), align="center"),
             sizing_mode="stretch_width",
-            styles={"gap": "14px", "min-width": "0", "padding": "0 8px"},
+            styles=theme.HEADER,
         )
         workbench.param.watch(self._draw, ["trainer", "experiment", "starting", "revision", "colour"])
         classroom.param.watch(self._draw, ["lesson", "presenting"])

@@ -12,7 +12,6 @@ import param
 from gradiator import Run, Trainer
 from gradiator.cache import Recent
 from gradiator_app import theme
-from gradiator_app.forms import FIELDS_SCRIPT
 from gradiator_app.views.base import LiveView
 from gradiator_app.walk.guide import Guide, Place
 from gradiator_app.walk.writing import Cell, Scene
@@ -21,6 +20,8 @@ from gradiator_app.workbench import Workbench
 
 WALKS = ("graph", "blackboard")
 KEYS = {"ArrowRight": 1, "PageDown": 1, "ArrowLeft": -1, "PageUp": -1}
+# The mode comes first, since changing it begins a walk anew.
+PLACE = ("mode", "hide_results", "sample", "weight", "show_wgsl", "walking", "_moment", "_at", "_revealed", "_cell")
 SCRIPTS = ("writing", "tensor", "map", "board", "update", "stage")
 
 
@@ -30,7 +31,7 @@ class Stage(Control):
     scene = param.String("{}", doc="As JSON.")
     palette = param.List(list(theme.DIVERGING))
 
-    _esm = "\n".join([FIELDS_SCRIPT, *(static(f"walk/{name}.js") for name in SCRIPTS)])
+    _esm = "\n".join([static("dom.js"), *(static(f"walk/{name}.js") for name in SCRIPTS)])
     _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("walk/walk.css")]
 
     def __init__(self, act: Callable[[str, Any], object]) -> None:
@@ -92,6 +93,13 @@ class InsideBatchView(LiveView):
         settings = {"hide_results": self.hide_results, "show_wgsl": self.show_wgsl, "can_step": self._can_step}
         self.stage.scene = json.dumps(answer | settings | {"hidden": self._is_hidden})
 
+    def place(self) -> dict[str, Any] | None:
+        return None if self.workbench.trainer.state == "running" else {name: getattr(self, name) for name in PLACE}
+
+    def go_to(self, place: dict[str, Any]) -> None:
+        for name, value in place.items():
+            setattr(self, name, value)
+
     def on_key(self, key: str) -> bool:
         is_used = key in KEYS and self.workbench.trainer.state != "running"
         if is_used:
@@ -131,7 +139,7 @@ class InsideBatchView(LiveView):
 
     @property
     def _can_step(self) -> bool:
-        return self.workbench.trainer.state in ("ready", "paused")
+        return self.workbench.can_command and self.workbench.trainer.state in ("ready", "paused")
 
     def _begin(self) -> None:
         self._length = self._revealed = 0

@@ -34,6 +34,7 @@ class Notices(pn.viewable.Viewer):
         extend = Button(
             self._extend, label="Extend", icon="play_arrow", hint="Train on from here.", look="quiet accent"
         )
+        extend.visible = self._more.visible = workbench.can_command
         self._rows = {
             self._problem: banner("error", self._problem, dismiss),
             self._message: banner("warning", self._message),
@@ -87,7 +88,7 @@ class Notices(pn.viewable.Viewer):
 
     def _warn_of_fingerprint(self, *change: object) -> None:
         run = self.workbench.status.run
-        if run.timeline.exact_from:
+        if run.timeline.exact_from and self.workbench.can_command:
             then = run.timeline.written_by[0] if run.timeline.written_by else {}
             changes = [
                 f"{name} {then[name]}, now {now}" for name, now in run.fingerprint.items() if then.get(name, now) != now

@@ -55,6 +55,7 @@ class PredictionsView(LiveView):
         self._buttons = {
             kind: Button(functools.partial(self.open, kind), label=kind.label, hint=kind.hint, look="quiet")
             for kind in MODES
+            if workbench.can_command or kind is not Points
         }
         for button in self._buttons.values():
             button.css_classes = ["no-download"]

@@ -57,6 +57,9 @@ class Tabs(pn.viewable.Viewer):
         self.active = self.views.index(kind)
         return cast(Shown, self.slots[self.active].view)
 
+    def offers(self, kind: type[LiveView]) -> bool:
+        return kind in self.views and bool(self._tabs[self.views.index(kind)].visible)
+
     def hide(self, titles: Sequence[str]) -> None:
         """Take these tabs off the page, and bring the others back."""
         self._hidden = titles

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import panel as pn
 import param
 
+from gradiator import Trainer
 from gradiator_app import marks, theme
 from gradiator_app.forms import Field, Form, whole_number
 from gradiator_app.widgets import Button, Control, Text, static
@@ -24,17 +25,18 @@ class Timeline(Control):
     axis = param.List([0, 1], doc="The batches at the left and right edges.")
     frame_width = param.Integer(doc="Of the chart above, in pixels; 0 if there is none.")
     marks = param.List()
+    inert = param.Boolean(doc="Whether it only shows where the run is.")
 
-    _esm = static("timeline.js")
+    _esm = static("dom.js") + static("timeline.js")
     _stylesheets: ClassVar[list[Any]] = STYLES
 
     def __init__(self, workbench: Workbench, **params: Any) -> None:
         super().__init__(hint="Drag to any recorded batch. The pale stretch is the recorded future.", **params)
-        self._workbench = workbench
+        self._workbench, self.inert = workbench, not workbench.can_command
 
     def receive(self, data: Any) -> None:
         if isinstance(data, int):
-            self._workbench.trainer.seek(data)
+            self._workbench.command(lambda trainer: trainer.seek(data))
 
     def draw(self, start: float, end: float) -> None:
         status = self._workbench.status
@@ -56,13 +58,18 @@ class GoTo(pn.viewable.Viewer):
         self.box = Form(self._go, look="slim", align="center")
         self.caption = Text(sizing_mode="stretch_width", styles=theme.SHRINK)
         self.cancel = Button(
-            lambda: workbench.trainer.pause(), label="Cancel", hint="Stay at this batch.", look="quiet small accent"
+            lambda: workbench.command(Trainer.pause),
+            label="Cancel",
+            hint="Stay at this batch.",
+            look="quiet small accent",
         )
         self.layout = pn.Row(
             self.box, self.caption, self.cancel, sizing_mode="stretch_width", styles=theme.SHRINK | {"gap": "6px"}
         )
-        workbench.param.watch(self._draw, "status")
-        self._draw()
+        self.layout.visible = workbench.can_command
+        if workbench.can_command:
+            workbench.param.watch(self._draw, "status")
+            self._draw()
 
     def __panel__(self) -> pn.Row:
         return self.layout
@@ -71,7 +78,8 @@ class GoTo(pn.viewable.Viewer):
         tip = self.workbench.status.history.rows
         try:
             if typed is not None:
-                self.workbench.trainer.seek(whole_number(BOX._replace(high=tip), typed))
+                batch = whole_number(BOX._replace(high=tip), typed)
+                self.workbench.command(lambda trainer: trainer.seek(batch))
         except ValueError as error:
             self.caption.param.update(text=f"Type 0 to {tip:,}", look="small bad", hint=str(error))
 

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.error
 import urllib.request
 import weakref
 from pathlib import Path
@@ -70,8 +71,6 @@ def test_a_closed_tabs_run_is_paused_and_then_freed(server, server_url, visit, m
         registry.look_after(time.monotonic() + RELEASE_AFTER_SECONDS + 1)
         return gc.collect() >= 0 and [each() for each in made] == [None, None]
 
-    for each in server.get_sessions():
-        each.request_expiration()  # rather than wait the 15 seconds that Bokeh keeps it
     assert eventually(much_later)
 
 
@@ -79,8 +78,9 @@ def test_a_foreign_host_is_refused_before_any_run_is_made(server_url, monkeypatc
     made = []
     monkeypatch.setattr(session, "first_workbench", lambda: made.append(1))
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(urllib.request.Request(server_url, headers={"Host": "school.example"})) as response:
-        assert "only answers to the names localhost" in response.read().decode()
+    with pytest.raises(urllib.error.HTTPError) as refused:
+        direct.open(urllib.request.Request(server_url, headers={"Host": "school.example"}))
+    assert refused.value.code == 403 and "gradiator --share" in refused.value.read().decode()
     assert not made
 
 

@@ -12,9 +12,9 @@ import gradiator as gr
 from gradiator import Experiment, nn, optim
 from gradiator.training.files import autosave
 from gradiator_app import links, session
-from gradiator_app.background import reader, starter
 from gradiator_app.runs import uploads
 from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS, RELEASE_AFTER_SECONDS, Registry
+from gradiator_app.sharing.people import OWNER
 from gradiator_app.views.compare import CompareView
 from gradiator_app.views.files import FileButtons, continue_recent
 from gradiator_app.views.notices import Notices
@@ -23,7 +23,7 @@ from gradiator_app.workbench import Workbench, trainer_for
 
 def settle(workbench):
     for _ in range(3):
-        for background in (reader, starter):
+        for background in (workbench.desk.reader, workbench.desk.starter):
             background.submit(int).result(30)
         assert all(each.trainer.wait(30) for each in workbench.desk.runs if each.trainer)
         workbench.refresh()
@@ -216,7 +216,7 @@ def test_each_bad_file_gets_a_message_and_the_rest_open(workbench, monkeypatch):
 
 def test_an_upload_cannot_outgrow_the_size_it_declared():
     with pytest.raises(gr.FileError, match="grew"):
-        uploads.Upload("a", 3).add(b"four")
+        uploads.Upload("a", 3, OWNER).add(b"four")
 
 
 def test_another_fingerprint_is_announced_and_its_record_stands(workbench, monkeypatch):
@@ -251,3 +251,15 @@ def test_a_link_reproduces_the_experiment_or_says_what_is_wrong(registry):
     ):
         opened = session.workbench_at("", bad)
         assert cause in opened.problem and opened.status.run.name == "Spiral"
+
+
+def test_compare_dates_its_validation_and_runs_on_other_data_leave_the_curves():
+    workbench = Workbench(trainer_for(Experiment.load("spiral")))
+    step(workbench, 17)
+    results = table(workbench)["rows"][0]["results"]
+    assert (results["batches"][0], results["validated at"][0]) == ("17", "15")
+    for preset, overlays in (("spiral", 1), ("penguins", 0), ("penguins", 1)):
+        workbench.start(Experiment.load(preset))
+        settle(workbench)
+        step(workbench, 1)
+        assert len(workbench.overlays) == overlays

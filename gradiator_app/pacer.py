@@ -1,0 +1,109 @@
+"""`Pacer`: gives every open tab its turns on the event loop, the most pressing first."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+import weakref
+from typing import Any, ClassVar
+
+import panel as pn
+from bokeh.document import Document
+from panel.io.state import set_curdoc
+
+from gradiator_app.frames import FrameLoop, Pace
+
+IDLE_SECONDS = 0.01  # how soon a tab can notice a pause
+BREATH_SECONDS = 0.002  # between two turns, for the clicks that arrived meanwhile
+PATIENCE_SECONDS = 0.05  # for a turn to begin, since a stalled connection can hold its document's lock
+FRAMES_SHARE = 0.55  # of the time, however many tabs there are; the rest is for training and clicks
+LOOK_SECONDS = 0.003  # for each tab, between two looks at an idle one
+
+
+class Tab:
+    def __init__(self, frames: FrameLoop, document: Document) -> None:
+        self.frames, self.document = frames, document
+        self.has_turn = self.was_connected = self.is_closed = False
+
+    def is_connected(self) -> bool:
+        session = getattr(self.document.session_context, "session", None)
+        if session and session.connection_count:
+            self.was_connected = True
+            return True
+        if session and self.was_connected:  # a page that loses its connection reloads, into a new session
+            session.request_expiration()
+            self.is_closed = True
+        return False
+
+
+class Pacer:
+    """A timer in each tab would use most of the server's time once a class has joined."""
+
+    _by_loop: ClassVar[weakref.WeakKeyDictionary[Any, Pacer]] = weakref.WeakKeyDictionary()
+
+    @classmethod
+    def of(cls, document: Document) -> Pacer:
+        return cls._by_loop.setdefault(_loop_of(document), Pacer())
+
+    def __init__(self) -> None:
+        self._tabs: dict[Tab, None] = {}
+        self._serving: asyncio.Task[None] | None = None
+
+    def open_tabs(self) -> list[FrameLoop]:
+        return [tab.frames for tab in list(self._tabs) if not tab.is_closed]
+
+    def add(self, frames: FrameLoop, document: Document) -> None:
+        """Serve the tab for as long as its session lives."""
+        self._tabs[tab := Tab(frames, document)] = None
+        weak = weakref.ref(tab)  # Panel can keep a closed document, and with it this callback, for good
+        document.on_session_destroyed(lambda _: self._remove(weak()))
+        _loop_of(document).add_callback(self._start)  # Bokeh may build a page on another thread
+
+    def _remove(self, tab: Tab | None) -> None:
+        if tab:
+            del self._tabs[tab]
+            tab.frames.workbench.close()
+
+    def _start(self) -> None:
+        if self._serving is None or self._serving.done():
+            self._serving = asyncio.create_task(self._serve())
+
+    async def _serve(self) -> None:
+        while self._tabs:
+            await asyncio.sleep(BREATH_SECONDS if await self._give_a_turn() else IDLE_SECONDS)
+
+    async def _give_a_turn(self) -> bool:
+        watched, now = [tab for tab in list(self._tabs) if tab.is_connected()], time.perf_counter()
+        for tab in watched:
+            tab.frames.workbench.mark_watched()
+        waiting = [tab for tab in watched if not tab.has_turn and tab.frames.wants_turn(now)]
+        if not waiting:
+            return False
+        pace = Pace(sum(tab.frames.load for tab in watched) / FRAMES_SHARE, LOOK_SECONDS * len(watched))
+        first = min(waiting, key=lambda tab: tab.frames.place_in_line(now))
+        # Telling a tab of a pause, or looking at one with nothing to draw, is quick enough to do for all together.
+        quick = [tab for tab in waiting if tab is not first and not tab.frames.would_draw(now)]
+        turns = [self._turn(tab, pace, may_draw=tab is first) for tab in (first, *quick)]
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(turns[-1].wait(), PATIENCE_SECONDS)
+        return True
+
+    def _turn(self, tab: Tab, pace: Pace, may_draw: bool) -> asyncio.Event:
+        done, tab.has_turn = asyncio.Event(), True
+
+        async def turn() -> None:  # Bokeh keeps a coroutine on the event loop
+            try:
+                with set_curdoc(tab.document):
+                    if pn.state.loaded:  # until then, Panel drops whatever is changed in a hold
+                        tab.frames.tick(pace, may_draw)
+            finally:
+                tab.has_turn = False
+                done.set()
+
+        tab.document.add_next_tick_callback(turn)  # type: ignore[arg-type]
+        return done
+
+
+def _loop_of(document: Document) -> Any:
+    return document.session_context.server_context.application_context.io_loop  # type: ignore[union-attr]
