@@ -7,6 +7,7 @@ import json
 import zlib
 
 from gradiator import Experiment
+from gradiator.data.plain import from_json
 from gradiator.training.spec import ExperimentError
 from gradiator.training.text_spec import OWN
 from gradiator.training.toml_files import MOST_FILE_BYTES
@@ -30,7 +31,9 @@ def from_link(text: str) -> Experiment:
         content = unpacker.decompress(base64.urlsafe_b64decode(text + "=="), MOST_FILE_BYTES)
         if not unpacker.eof:
             raise ValueError("it does not end")
-        settings = json.loads(content)
-    except (ValueError, zlib.error, RecursionError):
+        settings = from_json(content)
+    except (ValueError, zlib.error):
         raise ExperimentError("It is cut short or was altered. Ask for it again, and copy all of it.") from None
-    return Experiment.from_dict(settings)
+    experiment = Experiment.from_dict(settings)
+    experiment.check_downloaded()
+    return experiment

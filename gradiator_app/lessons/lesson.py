@@ -4,22 +4,37 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 
 import param
 
 from gradiator import Experiment
+from gradiator.data.plain import checked
+from gradiator.training import fixed_weights
 from gradiator.training.spec import ExperimentError, Spec, Text, as_table, one_of, shown
-from gradiator.training.toml_files import MOST_FILE_BYTES, parsed
+from gradiator.training.toml_files import content_of, parsed
 from gradiator.training.training_specs import MOST_BATCHES
 from gradiator_app.lessons import SHIPPED
 
 INSIDE = "Inside a batch"
 VIEWS = ("Network", INSIDE, "Gradients", "Predictions", "Compare", "Sweep", "Text", "Latents", "Teacher")
 CONTROLS = ("Reset", "Back", "Play", "Step", "+Epoch", "Stop", "Speed", "Settings", "Curves")
-CONDITIONS = ("watch", "above", "below", "at", "rises", "layer")
+NAMES = str | int | list[str | int]
+CONDITIONS = {"watch": str, "above": float, "below": float, "at": int, "rises": int, "layer": str}
+# The types that `Run.edit` takes. The optimizer's options are checked by the optimizer.
+CHANGES = {
+    **dict.fromkeys(["lr", "clip"], float),
+    **dict.fromkeys(["freeze", "unfreeze", "reinitialize"], NAMES),
+    **dict.fromkeys(["optimizer", "precision", "schedule"], str),
+    "batch_size": int,
+    "reset_optimizer": bool,
+    "loss_scale": float | str,
+    "dropout": float | dict[str, float],
+    "silence": dict[str, int | list[int]],
+    "set_weight": tuple[str, int | list[int], float],
+    "weights": dict[str, Any],
+}
 MOST_STAGES = 40
 
 
@@ -68,8 +83,13 @@ class Stage(Spec):
 
     def check(self, views: list[str]) -> None:
         condition = self.stop_when or {}
-        for name in condition:
-            one_of(CONDITIONS, name, "A setting of stop_when")
+        for name, value in condition.items():
+            if name not in CONDITIONS:
+                raise ExperimentError(f"stop_when has no setting {shown(name)}. Choose from: {', '.join(CONDITIONS)}.")
+            checked(value, CONDITIONS[name], f"stop_when: {name}")
+        for name, value in (self.fork or {}).items():
+            checked(value, CHANGES.get(name, bool | float | list[float]), f"fork: {name[:100]}")
+        fixed_weights.read((self.fork or {}).get("weights", {}), "fork: weights")
         faults = {
             "title is missing.": not self.title,
             "fork cannot go with experiment. Give each a stage of its own.": None not in (self.fork, self.experiment),
@@ -82,6 +102,11 @@ class Stage(Spec):
         }
         if fault := next((text for text, holds in faults.items() if holds), ""):
             raise ExperimentError(fault)
+
+
+def is_lesson(content: bytes) -> bool:
+    """As opposed to an experiment, which is TOML too."""
+    return not parsed(content, "a lesson or an experiment").keys().isdisjoint({*Lesson.fields()} - {"title"})
 
 
 class Lesson(Spec):
@@ -97,15 +122,7 @@ class Lesson(Spec):
     @classmethod
     def load(cls, source: str | Path) -> Self:
         """A shipped lesson, or a file. Never pass text from a page or a link: it could name any file."""
-        path = files("gradiator_app.lessons") / f"{source}.toml" if source in SHIPPED else Path(source)
-        try:
-            with path.open("rb") as file:
-                content = file.read(MOST_FILE_BYTES + 1)
-        except OSError as error:
-            raise ExperimentError(
-                f"{str(source)!r} is neither a lesson's name nor a file that can be read ({error.strerror}). "
-                f"The lessons are: {', '.join(SHIPPED)}."
-            ) from None
+        content = content_of(source, "gradiator_app.lessons", SHIPPED, "lesson")
         with blaming(str(source)):
             return cls.read(content)
 

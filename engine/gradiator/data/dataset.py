@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
+from gradiator.data.plain import checked
 from gradiator.graph import BYTE, FLOAT, INT, Array, Shape, ShapeError
 from gradiator.nn.losses import IGNORED
 from gradiator.ops.operands import as_array
@@ -17,6 +18,11 @@ Split: TypeAlias = Literal["train", "validation", "test"]
 Columns: TypeAlias = dict[str, Array]
 
 EXACT = "exact"  # the name of a term that judges each row as a whole, however many labels the row has
+MOST_LABELS = 2**18  # classes or tokens, in a file
+
+_Described = TypedDict(
+    "_Described", {"name": str, "class names": list[str], "feature names": list[str], "notes": NotRequired[list[str]]}
+)
 
 
 class DataError(ValueError):
@@ -130,6 +136,10 @@ class Dataset:
         splits: tuple[Split, ...] = ("train", "validation", "test") if self.size("test") else ("train", "validation")
         return {f"{split}/{key}": column for split in splits for key, column in self.columns(split).items()}
 
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in self.arrays().values())
+
     def stored(self) -> Columns:
         """The arrays that a file keeps."""
         return self.arrays()
@@ -141,17 +151,22 @@ class Dataset:
 
     @classmethod
     def restored(cls, arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
+        about: _Described = checked(described, _Described, "data")
+        if any(each.ndim == 0 for each in arrays.values()):
+            raise ValueError("its data holds a single number in the place of rows")
         held = arrays["validation/inputs"], arrays.get("validation/labels")
         data = cls(
             arrays["train/inputs"],
             arrays.get("train/labels"),
             held if len(held[0]) else 0,
             test=(arrays["test/inputs"], arrays.get("test/labels")) if "test/inputs" in arrays else 0,
-            name=str(described["name"]),
-            class_names=[str(name) for name in described["class names"]],
-            feature_names=[str(name) for name in described["feature names"]],
+            name=about["name"],
+            class_names=about["class names"],
+            feature_names=about["feature names"],
         )
-        data.notes = ["".join(filter(str.isprintable, str(note))) for note in described.get("notes", ())]
+        if data.classes > MOST_LABELS:
+            raise ValueError(f"its labels count up to {data.classes:,}, and the limit is {MOST_LABELS:,}")
+        data.notes = ["".join(filter(str.isprintable, note)) for note in about.get("notes", ())]
         return data
 
     def __repr__(self) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gradiator.data.cells import MARKS, Cells
+from gradiator.data.plain import checked
 from gradiator.data.table import places, quoted, some
 from gradiator.graph import FLOAT, Array
 
@@ -37,10 +37,11 @@ class Feature:
         return Feature(cells.name, tuple(sorted(word for word in seen if word is not None)))
 
     @staticmethod
-    def restored(plain: Mapping[str, Any]) -> Feature:
-        numbers = float(plain["mean"]), float(plain["deviation"])
-        mark = {mark: mark for mark in MARKS}[plain["mark"]]
-        return Feature(str(plain["column"]), tuple(map(str, plain["categories"])), *numbers, mark, str(plain["unit"]))
+    def restored(plain: Any) -> Feature:
+        feature: Feature = checked(plain, Feature, "a column of its data")
+        if feature.mark not in MARKS or not feature.deviation > 0:
+            raise ValueError(f"the column {quoted(feature.column)} needs a decimal mark, and a deviation above 0")
+        return feature
 
     @property
     def names(self) -> list[str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from gradiator.data import limits
+from gradiator.data import limits, zips
 from gradiator.data.dataset import DataError, Split
 from gradiator.data.samples import IDX_NAME, SPLIT_WORDS, Samples, paired, read_idx
 from gradiator.data.sources import File, reading
@@ -39,7 +39,7 @@ def read_zip(file: File, image_size: int | None = None) -> Samples:
     """Nothing is unpacked to disk, so the members' paths are only names."""
     with reading(file.name, "a zip"), file.unzipped() as archive:
         files = [each for each in archive.infolist() if not each.is_dir()]
-        members = {each.filename.replace("\\", "/"): functools.partial(archive.read, each) for each in files}
+        members = {each.filename.replace("\\", "/"): functools.partial(zips.unpacked, archive, each) for each in files}
         return _read(file.name, members, image_size)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gradiator.data import limits
+from gradiator.data import limits, zips
 from gradiator.data.dataset import DataError
 
 
@@ -43,9 +43,10 @@ class File:
         return text
 
     def unzipped(self) -> zipfile.ZipFile:
-        """No member gives more bytes than the zip declares, so the declared sizes are all there is to check."""
+        """With `zips.unpacked`, no member gives more bytes than the zip declares."""
+        limits.check(zips.entries_in(self.content), limits.MOST_FILES, self.name, "files")
         archive = zipfile.ZipFile(io.BytesIO(self.content))
-        limits.check(len(archive.infolist()), limits.MOST_FILES, self.name, "files")
+        zips.check_compression(archive)
         limits.check_unpacked(sum(member.file_size for member in archive.infolist()), self.name)
         return archive
 

@@ -13,6 +13,7 @@ import numpy as np
 from gradiator.data.cells import Cells
 from gradiator.data.dataset import DataError, Dataset
 from gradiator.data.features import Feature
+from gradiator.data.plain import checked
 from gradiator.data.preparation import Preparation, TableOptions
 from gradiator.data.sources import File
 from gradiator.data.table import READERS, Table, some, tidy
@@ -77,8 +78,10 @@ class TableDataset(Dataset):
     def restored(cls, arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
         data = super().restored(arrays, described)
         assert isinstance(data, TableDataset)
-        data.features = [Feature.restored(each) for each in described["features"]]
-        data.target = Feature.restored(described["target"])
+        data.features = [Feature.restored(each) for each in checked(described["features"], list, "data.features")]
+        data.target = Feature.restored(described.get("target"))
+        if data.input_shape != (sum(len(each.names) for each in data.features),):
+            raise ValueError("the columns of its table do not match its rows")
         return data
 
 

@@ -6,12 +6,13 @@ import functools
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from gradiator.data.corpus import Corpus, Pair
 from gradiator.data.dataset import Columns, DataError, Dataset, check_share
+from gradiator.data.plain import checked
 from gradiator.data.tokens import BytePairs, Characters, Tokenizer
 from gradiator.graph import BYTE, INT, Array
 from gradiator.nn.losses import IGNORED
@@ -38,8 +39,15 @@ class TextOptions:
         check_share(self.validation)
         if not isinstance(self.context, int) or not 2 <= self.context <= LONGEST_CONTEXT:
             raise DataError(f"context must be a whole number from 2 to {LONGEST_CONTEXT}, not {self.context!r}.")
+        if not 0 <= self.seed < 2**32:
+            raise DataError(f"seed must be a whole number from 0 up, not {self.seed}.")
         if bool(self.prompt_key) != bool(self.completion_key):
             raise DataError("Give both prompt_key and completion_key, or neither.")
+
+
+_Described = TypedDict(
+    "_Described", {"name": str, "tokenizer": dict[str, str], "has pairs": bool, "options": TextOptions}
+)
 
 
 class TextDataset(Dataset):
@@ -85,6 +93,10 @@ class TextDataset(Dataset):
     def _from_pairs(self, tokenizer: str | Tokenizer) -> tuple[Array, Array, Any]:
         options = self.options
         pairs, others = self.corpus.pairs((options.prompt_key, options.completion_key) if options.prompt_key else None)
+        if len(pairs) * len(options.prefix + options.separator) > MOST_TOKENS:
+            raise DataError(
+                f"{self.corpus.name} makes over {MOST_TOKENS:,} tokens. Use fewer pairs or a shorter prefix."
+            )
         texts = [options.prefix + prompt + options.separator + completion for prompt, completion in pairs]
         self._take(tokenizer, "".join(texts), texts, END)
         rows = [self._fitted(pair) for pair in pairs]
@@ -138,9 +150,13 @@ class TextDataset(Dataset):
 
     @classmethod
     def restored(cls, arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
-        text = arrays["text"].tobytes().decode(errors="surrogatepass")
-        corpus = Corpus(str(described["name"]), text, bool(described["has pairs"]))
-        return TextDataset(corpus, Tokenizer.restored(described["tokenizer"]), **described["options"])
+        about: _Described = checked(described, _Described, "data")
+        try:
+            text = arrays["text"].tobytes().decode(errors="surrogatepass")
+        except UnicodeDecodeError:
+            raise ValueError("its text is not UTF-8") from None
+        corpus = Corpus(about["name"], text, about["has pairs"])
+        return TextDataset(corpus, Tokenizer.restored(about["tokenizer"]), **asdict(about["options"]))
 
 
 def left_out(unknown: str) -> str:

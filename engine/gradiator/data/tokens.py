@@ -4,10 +4,25 @@ from __future__ import annotations
 
 import abc
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
+
+from gradiator.data.plain import checked, from_json
 
 BYTES = 256
+
+# Encoding takes some hundred bytes for each one of the text, so it goes in stretches. No token spans the end of a word.
+_STRETCH = re.compile(r".{1,65536}.*?(?:(?<=[!-~])(?=[ \n])|\Z)", re.DOTALL)
+
+
+class _Model(TypedDict):
+    vocab: dict[str, int]
+    merges: list[tuple[str, str]]
+
+
+class _Definition(TypedDict):
+    model: _Model
 
 
 class Tokenizer(abc.ABC):
@@ -34,7 +49,11 @@ class Tokenizer(abc.ABC):
 
     @staticmethod
     def restored(described: Mapping[str, Any]) -> Tokenizer:
-        return BytePairs(described["bpe"]) if "bpe" in described else Characters(described["characters"])
+        if "bpe" in described:
+            return BytePairs(described["bpe"])
+        if not described.get("characters"):
+            raise ValueError("its tokenizer has no tokens")
+        return Characters(described["characters"])
 
 
 class Characters(Tokenizer):
@@ -62,24 +81,32 @@ class BytePairs(Tokenizer):
     """Byte-pair encoding: start with a token for each byte, then keep merging the commonest pair into a new one."""
 
     def __init__(self, definition: str) -> None:
-        """`definition` is the JSON of the `tokenizers` library."""
-        import tokenizers
+        """`definition` is the JSON of the `tokenizers` library.
 
-        try:
-            self._inner = tokenizers.Tokenizer.from_str(definition)
-        except Exception as error:  # it raises nothing more specific
-            raise ValueError(f"the tokenizer cannot be read ({error})") from None
-        self._definition, self.size = definition, self._inner.get_vocab_size()
+        Only its tokens and merges are read. The rest could ask for any padding, or for patterns that never finish.
+        """
+        from tokenizers import models, pre_tokenizers
+
+        read: _Definition = checked(from_json(definition, "its tokenizer"), _Definition, "its tokenizer")
+        tokens, merges = read["model"]["vocab"], read["model"]["merges"]
+        is_whole = sorted(tokens.values()) == [*range(len(tokens))] and {*pre_tokenizers.ByteLevel.alphabet()} <= {
+            *tokens
+        }
+        is_text = all(token and token.isprintable() for token in tokens)
+        if not (
+            is_whole and is_text and all({first, second, first + second} <= tokens.keys() for first, second in merges)
+        ):
+            raise ValueError("the tokens of its tokenizer do not fit together")
+        self._inner, self.size = _on_bytes(models.BPE(tokens, merges)), len(tokens)
 
     @classmethod
     def learnt_from(cls, texts: Sequence[str], size: int) -> BytePairs:
         """A short text may give fewer tokens than `size`."""
-        from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+        from tokenizers import models, pre_tokenizers, trainers
 
         if size < BYTES:
             raise ValueError(f"BPE has a token for each byte, so vocab_size must be {BYTES} or more, not {size}.")
-        new = Tokenizer(models.BPE())
-        new.pre_tokenizer, new.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+        new = _on_bytes(models.BPE())
         alphabet = pre_tokenizers.ByteLevel.alphabet()
         new.train_from_iterator(
             texts, trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
@@ -87,10 +114,19 @@ class BytePairs(Tokenizer):
         return cls(new.to_str())
 
     def encode(self, text: str) -> list[int]:
-        return list(self._inner.encode(text.encode(errors="ignore").decode()).ids)
+        stretches = _STRETCH.findall(text.encode(errors="ignore").decode())
+        return [token for stretch in stretches for token in self._inner.encode(stretch).ids]
 
     def decode(self, tokens: Iterable[int]) -> str:
         return str(self._inner.decode(list(tokens)))
 
     def describe(self) -> dict[str, str]:
-        return {"bpe": self._definition}
+        return {"bpe": self._inner.to_str()}
+
+
+def _on_bytes(model: Any) -> Any:
+    from tokenizers import Tokenizer, decoders, pre_tokenizers
+
+    new = Tokenizer(model)
+    new.pre_tokenizer, new.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    return new

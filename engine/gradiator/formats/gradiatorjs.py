@@ -141,7 +141,8 @@ def parse(content: bytes) -> Network:
     try:
         plain = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is neither safetensors nor valid JSON ({error})") from None
+        where = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
+        raise ValueError(f"it is neither safetensors nor valid JSON{where}") from None
     is_model = isinstance(plain, dict) and plain.get("modelType") == "Sequential"
     entries = plain.get("layers") if is_model else plain
     if not isinstance(entries, list):

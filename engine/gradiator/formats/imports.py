@@ -10,6 +10,7 @@ from typing import IO, TypeAlias
 from gradiator import nn
 from gradiator.formats import gradiatorjs, weights
 from gradiator.graph import Array, Shape
+from gradiator.training.files import tensors
 from gradiator.training.files.archive import FileError, understanding
 
 Source: TypeAlias = str | Path | bytes | IO[bytes]
@@ -32,8 +33,8 @@ def read_network(source: Source, name: str = "The file") -> gradiatorjs.Network:
     """A GradiatorJS file, as layers and weights for an Experiment."""
     name = _name_of(source, name)
     with understanding(name, "a GradiatorJS model or network"):
-        content = _read(source, name, gradiatorjs.MOST_BYTES)
-        if weights.is_safetensors(content):
+        content = read_source(source, name, gradiatorjs.MOST_BYTES)
+        if tensors.is_safetensors(content):
             raise FileError(f"{name} holds weights but no layers. Build the model, and call load_model(path, model).")
         return gradiatorjs.parse(content)
 
@@ -42,17 +43,15 @@ def read_weights(source: Source, model: nn.Module, name: str = "The file") -> di
     """A safetensors file, checked against a model that is left as it is. Pass the result to run.edit(weights=...)."""
     name = _name_of(source, name)
     with understanding(name, "safetensors weights for this model"):
-        content = _read(source, name, weights.MOST_BYTES)
-        if not weights.is_safetensors(content):
-            raise ValueError("it is another kind of file")
-        return weights.fitted(weights.parse(content), model)
+        content = read_source(source, name, weights.MOST_BYTES)
+        return weights.fitted(tensors.parse(content), model)
 
 
 def _name_of(source: Source, otherwise: str) -> str:
     return str(source) if isinstance(source, str | Path) else otherwise
 
 
-def _read(source: Source, name: str, most: int) -> bytes:
+def read_source(source: Source, name: str, most: int) -> bytes:
     with contextlib.ExitStack() as opened:
         if isinstance(source, str | Path):
             source = opened.enter_context(Path(source).expanduser().open("rb"))
@@ -64,7 +63,7 @@ def _read(source: Source, name: str, most: int) -> bytes:
     _check_size(len(content), name, most)
     if not content:
         raise FileError(f"{name} is empty.")
-    if content.startswith((b"PK\3\4", b"\x80")) and not weights.is_safetensors(content):
+    if content.startswith((b"PK\3\4", b"\x80")) and not tensors.is_safetensors(content):
         raise FileError(
             f"{name} is a zip or a pickle. Open a .gradiator file with Run.load. What torch.save writes can run code, "
             "so it is never opened: save the weights with safetensors.torch.save_model(model, path)."

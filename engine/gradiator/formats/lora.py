@@ -7,18 +7,25 @@ from __future__ import annotations
 
 import base64
 import json
+import math
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 
 from gradiator import nn
+from gradiator.data import plain
+from gradiator.formats.imports import read_source
+from gradiator.formats.weights import MOST_BYTES
 from gradiator.graph import FLOAT, Array
+from gradiator.training.files import tensors
 from gradiator.training.files.archive import FileError, replacing, understanding
+from gradiator.training.files.schema import Count
+from gradiator.training.spec import shown
 from gradiator.val import Val
 
 SAFETENSORS, MANIFEST = ".safetensors", ".json"
@@ -29,12 +36,12 @@ def save_adapters(model: nn.Module, path: str | Path, *, base_name: str = "", de
     if not isinstance(model, nn.LoRA):
         raise TypeError(f"Only an nn.LoRA has adapters to save, and this is a {type(model).__name__}.")
     path, base_name = Path(path), base_name or type(model.model).__name__
-    tensors = {name: np.ascontiguousarray(each.numpy()) for name, each in _tensors(model).items()}
+    arrays = {name: np.ascontiguousarray(each.numpy()) for name, each in _tensors(model).items()}
     if _format_of(path) == SAFETENSORS:
         about = {"rank": str(model.rank), "alpha": str(model.alpha), "baseModel": base_name, "description": description}
-        content = safetensors.numpy.save(tensors, about)
+        content = safetensors.numpy.save(arrays, about)
     else:
-        content = json.dumps(_manifest(model, tensors, path.stem, base_name, description), indent=1).encode()
+        content = json.dumps(_manifest(model, arrays, path.stem, base_name, description), indent=1).encode()
     with replacing(path) as file:
         file.write(content)
 
@@ -43,19 +50,28 @@ def load_adapters(base: nn.Module, path: str | Path) -> nn.LoRA:
     """A copy of `base` with the file's adapters attached."""
     path = Path(path)
     with understanding(str(path), "LoRA adapters for this model"):
-        about, arrays = _read_safetensors(path) if _format_of(path) == SAFETENSORS else _read_manifest(path)
-        # Others write "lora_A".
-        arrays = {re.sub(r"lora_[AB]$", lambda end: end[0].lower(), name): each for name, each in arrays.items()}
-        rank, layers = int(about["rank"]), dict.fromkeys(name.rpartition(".")[0] for name in arrays)
-        if not arrays or not all(rank in each.shape and np.isfinite(each).all() for each in arrays.values()):
+        read = _read_safetensors if _format_of(path) == SAFETENSORS else _read_manifest
+        rank, alpha, stored = read(read_source(path, str(path), MOST_BYTES))
+        with np.errstate(over="ignore", invalid="ignore"):  # others write "lora_A"
+            arrays = {
+                re.sub(r"(?<=lora_)[AB]$", lambda end: end[0].lower(), name): each.astype(FLOAT)
+                for name, each in stored.items()
+            }
+        if not arrays or not all(
+            each.size and rank in each.shape and np.isfinite(each).all() for each in arrays.values()
+        ):
             raise ValueError(f"it needs tensors of rank {rank} that hold only finite numbers")
-        model = nn.LoRA(base, rank, float(about["alpha"]), list(layers))
+        layers = dict.fromkeys(name.rpartition(".")[0] for name in arrays)
+        with nn.init.placeholders(
+            sum(each.size for each in arrays.values()) + sum(each.numel() for each in base.parameters())
+        ):
+            model = nn.LoRA(base, rank, alpha, list(layers))
         own = _tensors(model)
         for name in {**own, **arrays}:
             there, here = (found[name].shape if name in found else "absent" for found in (arrays, own))
             if there != here:
-                raise ValueError(f"{name} is {there} in the file and {here} in the model")
-            own[name].assign(arrays[name].astype(FLOAT))
+                raise ValueError(f"{name[:100]} is {there} in the file and {here} in the model")
+            own[name].assign(arrays[name])
     return model
 
 
@@ -70,7 +86,7 @@ def _tensors(model: nn.LoRA) -> dict[str, Val]:
     return {f"{name}.{half}": getattr(each, half) for name, each in adapters for half in ("lora_a", "lora_b")}
 
 
-def _manifest(model: nn.LoRA, tensors: Mapping[str, Array], name: str, base: str, description: str) -> dict[str, Any]:
+def _manifest(model: nn.LoRA, arrays: Mapping[str, Array], name: str, base: str, description: str) -> dict[str, Any]:
     return {
         "id": re.sub(r"[^A-Za-z0-9_-]", "-", name),
         "name": name,
@@ -83,25 +99,49 @@ def _manifest(model: nn.LoRA, tensors: Mapping[str, Array], name: str, base: str
         "metadata": {},
         "checksumAlgorithm": "sha256",
         "weightsFormat": "json",
-        "weightsSize": sum(each.nbytes for each in tensors.values()),
+        "weightsSize": sum(each.nbytes for each in arrays.values()),
         "tensors": [
             {"name": key, "shape": each.shape, "dtype": "f32", "base64": base64.b64encode(each.tobytes()).decode()}
-            for key, each in tensors.items()
+            for key, each in arrays.items()
         ],
     }
 
 
-def _read_manifest(path: Path) -> tuple[Mapping[str, Any], dict[str, Array]]:
-    manifest, arrays = json.loads(path.read_bytes()), {}
-    for tensor in manifest["tensors"]:
-        if tensor.get("dtype", "f32") != "f32":
-            raise ValueError(f"{tensor['name']} is {tensor['dtype']}, and only f32 can be read")
-        numbers = tensor["data"] if "data" in tensor else np.frombuffer(base64.b64decode(tensor["base64"]), "<f4")
-        arrays[tensor["name"]] = np.array(numbers, FLOAT).reshape(tensor["shape"])
-    return manifest, arrays
+@dataclass(frozen=True)
+class _Tensor:
+    name: str
+    shape: tuple[Count, Count]
+    dtype: str = "f32"
+    data: list[float] | None = None
+    base64: bytes = b""
+
+    def array(self) -> Array:
+        if self.dtype != "f32":
+            raise ValueError(f"{shown(self.name)} is {shown(self.dtype)}, and only f32 can be read")
+        given = len(self.base64) / FLOAT.itemsize if self.data is None else len(self.data)
+        if given != math.prod(self.shape):
+            raise ValueError(f"{shown(self.name)} has shape {self.shape}, but holds {given:g} numbers")
+        return (np.frombuffer(self.base64, "<f4") if self.data is None else np.array(self.data)).reshape(self.shape)
 
 
-def _read_safetensors(path: Path) -> tuple[Mapping[str, Any], dict[str, Array]]:
-    arrays = safetensors.numpy.load(path.read_bytes())
-    with safetensors.safe_open(path, "numpy") as file:
-        return file.metadata() or {}, arrays
+@dataclass(frozen=True)
+class _Adapters:
+    tensors: list[_Tensor]
+    rank: int
+    alpha: float
+
+
+def _read_manifest(content: bytes) -> tuple[int, float, dict[str, Array]]:
+    if plain.parsed_bytes(content) > MOST_BYTES:
+        raise ValueError("it holds too many numbers for JSON. Save it as safetensors")
+    manifest: _Adapters = plain.checked(plain.from_json(content), _Adapters)
+    return manifest.rank, manifest.alpha, {tensor.name: tensor.array() for tensor in manifest.tensors}
+
+
+def _read_safetensors(content: bytes) -> tuple[int, float, dict[str, Array]]:
+    arrays = tensors.parse(content)
+    about = plain.from_json(tensors.header_of(content)).get("__metadata__") or {}
+    try:
+        return int(about["rank"]), float(about["alpha"]), arrays
+    except (KeyError, ValueError):
+        raise ValueError("its metadata needs a whole number as rank, and a number as alpha") from None

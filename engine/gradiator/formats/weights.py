@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 
 from gradiator import nn
 from gradiator.graph import INT, Array
 from gradiator.training.run import Run
-from gradiator.training.spec import shown
 from gradiator.training.state import State
 
 MOST_BYTES = 2**30
-MOST_HEADER_BYTES = 4 * 2**20
-TYPES = {
-    "F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1",
-    "U8": "u1", "BOOL": "?",
-}  # fmt: skip
 
 
 def state_dict(run: Run, state: State) -> dict[str, Array]:
@@ -33,27 +25,6 @@ def state_dict(run: Run, state: State) -> dict[str, Array]:
 
 def to_safetensors(run: Run) -> bytes:
     return safetensors.numpy.save(state_dict(run, run.snapshot()), {"format": "pt"})
-
-
-def is_safetensors(content: bytes) -> bool:
-    """It starts with the length of its header as 8 bytes, which no text does."""
-    return content[4:9] == b"\0\0\0\0{"
-
-
-def parse(content: bytes) -> dict[str, Array]:
-    if int.from_bytes(content[:8], "little") > MOST_HEADER_BYTES:
-        raise ValueError(f"its list of tensors is longer than {MOST_HEADER_BYTES // 2**20} MiB, which is the limit")
-    tensors = safetensors.deserialize(content)  # type: ignore[no-untyped-call]
-    return {name: _array(name, tensor) for name, tensor in tensors}
-
-
-def _array(name: str, tensor: Mapping[str, Any]) -> Array:
-    if tensor["dtype"] not in TYPES:
-        raise ValueError(f"{shown(name)} is {tensor['dtype']}, and the types that can be read are {', '.join(TYPES)}")
-    array = np.frombuffer(tensor["data"], TYPES[tensor["dtype"]])
-    if tensor["dtype"] == "BF16":  # the upper half of a float32; NumPy has no such type
-        array = (array.astype(np.uint32) << 16).view(np.float32)
-    return array.reshape(tensor["shape"])
 
 
 def fitted(arrays: Mapping[str, Array], model: nn.Module) -> dict[str, Array]:

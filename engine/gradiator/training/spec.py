@@ -78,7 +78,7 @@ class Spec(param.Parameterized):
             if isinstance(value, bool) and isinstance(declared, param.Number):
                 raise ValueError("Python counts True as a number, but no one who writes it means 1")
             setattr(self, name, value)
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, OverflowError):
             allowed = _allowed(declared) + (f", or {word!r}" if word else "")
             raise ExperimentError(f"{where} must be {allowed}, not {shown(value)}.") from None
 

@@ -12,14 +12,17 @@ import secrets
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 
+from gradiator.data import plain, zips
 from gradiator.graph import Array
+from gradiator.training.capacity import TooLarge
+from gradiator.training.files import tensors
 from gradiator.version import __version__
 
 FORMAT = 1
@@ -30,11 +33,17 @@ DATA_FOLDER = "data"  # next to autosaved runs, which share it
 MOST_BYTES = 2 * 2**30  # packed or unpacked
 MOST_JSON_BYTES = 16 * 2**20
 MOST_MEMBERS = 10_000
-FREELY_UNPACKED_BYTES = 64 * 2**20  # beyond this, a file may unpack to at most 20 times its size
+FREELY_UNPACKED_BYTES, MOST_GROWTH = 16 * 2**20, 20  # beyond the first, a file may take so many times its size
 
 
 class FileError(ValueError):
     """A run file cannot be read or written. The message says why."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    sha256: str = ""  # a later format may do without
 
 
 class Packed(NamedTuple):
@@ -83,62 +92,96 @@ def write_archive(target: Path | IO[bytes], contents: Mapping[str, Any], members
 
 
 class Archive:
-    """`beside` is a folder that may hold arrays which the zip itself leaves out."""
+    """`beside` is a folder that may hold arrays which the zip itself leaves out.
 
-    def __init__(self, file: IO[bytes], name: str, beside: Path | None) -> None:
-        self.name, self._beside = name, beside
+    `nbytes` counts the memory of all that has been read, which is refused before it passes `most_bytes`.
+    """
+
+    def __init__(self, file: IO[bytes], name: str, beside: Path | None, most_bytes: int) -> None:
+        self.name, self._beside, self.nbytes = name, beside, 0
         size = file.seek(0, io.SEEK_END)
         if size > MOST_BYTES:
             raise FileError(f"{name} is too large: a run file is at most {MOST_BYTES // 2**30} GiB.")
+        self._most_bytes = most_bytes
+        self._room = min(most_bytes, max(FREELY_UNPACKED_BYTES, MOST_GROWTH * size))
+        self._zip = self._opened(file, size)
+        self._members = {member.filename: member for member in self._zip.infolist()}
+        self._check_room(sum(member.file_size for member in self._members.values()))
+        if MANIFEST not in self._members:
+            raise FileError(f"{name} is a zip, but not a Gradiator run file: it has no {MANIFEST}.")
+        manifest: Manifest = plain.checked(self._json(MANIFEST), Manifest, MANIFEST)
+        if manifest.format > FORMAT:
+            raise FileError(
+                f"{name} is from a newer Gradiator: it has format {manifest.format}, and version {__version__} "
+                f"reads up to format {FORMAT}. Update Gradiator to open it."
+            )
+        self.contents = self._json(CONTENTS, manifest.sha256)
+        self._arrays: dict[str, tensors.Tensors] = {}
+
+    def arrays(self, member: str, is_shared: bool = True) -> tensors.Tensors:
+        """Arrays that each run will copy for itself count each time that they are asked for."""
+        if member not in self._arrays:
+            if self._beside and member not in self._members and (path := self._beside / member).exists():
+                self._room = min(self._most_bytes, self._room + MOST_GROWTH * path.stat().st_size)
+                self._hold(path.stat().st_size)
+                content = path.read_bytes()
+            else:
+                content = self._read(member, MOST_BYTES)
+            self._checked(member, content, member.removesuffix(".safetensors"))
+            self._hold(plain.parsed_bytes(tensors.header_of(content)))
+            self._arrays[member] = tensors.parse(content)
+        elif not is_shared:
+            self._hold(sum(each.nbytes + plain.BYTES_A_VALUE for each in self._arrays[member].values()))
+        return self._arrays[member]
+
+    def _opened(self, file: IO[bytes], size: int) -> zipfile.ZipFile:
+        too_many = FileError(f"{self.name} is too large: it has more than {MOST_MEMBERS:,} parts.")
+        if isinstance(file, io.BytesIO) and zips.entries_in(file.getvalue()) > 2 * MOST_MEMBERS:
+            raise too_many
         file.seek(0)
         is_zip = file.read(2) == b"PK"
         try:
-            self._zip = zipfile.ZipFile(file)
+            archive = zipfile.ZipFile(file)
         except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
             cause = "is cut short or damaged. Copy or download it again" if is_zip else "is not a Gradiator run file"
-            raise FileError(f"{name} {cause if size else 'is empty'}.") from None
-        members = self._zip.infolist()
-        unpacked = sum(member.file_size for member in members)
-        if len(members) > MOST_MEMBERS or unpacked > min(MOST_BYTES, max(FREELY_UNPACKED_BYTES, 20 * size)):
-            raise FileError(
-                f"{name} is too large: it would unpack to {len(members):,} parts and {unpacked / 2**20:,.0f} MiB."
-            )
-        if MANIFEST not in self._zip.namelist():
-            raise FileError(f"{name} is a zip, but not a Gradiator run file: it has no {MANIFEST}.")
-        manifest = json.loads(self._read(MANIFEST, MOST_JSON_BYTES))
-        if manifest["format"] > FORMAT:
-            raise FileError(
-                f"{name} is from a newer Gradiator: it has format {manifest['format']}, and version {__version__} "
-                f"reads up to format {FORMAT}. Update Gradiator to open it."
-            )
-        self.contents = json.loads(self._checked(CONTENTS, self._read(CONTENTS, MOST_JSON_BYTES), manifest["sha256"]))
-        self._arrays: dict[str, dict[str, Array]] = {}
+            raise FileError(f"{self.name} {cause if size else 'is empty'}.") from None
+        if len(archive.infolist()) > MOST_MEMBERS:
+            raise too_many
+        zips.check_compression(archive)
+        return archive
 
-    def arrays(self, member: str) -> dict[str, Array]:
-        if member not in self._arrays:
-            checksum = bytes.fromhex(member.removesuffix(".safetensors")).hex()  # so it cannot be a path
-            if self._beside and member not in self._zip.namelist() and (self._beside / member).exists():
-                content = (self._beside / member).read_bytes()
-            else:
-                content = self._read(member, MOST_BYTES)
-            self._arrays[member] = safetensors.numpy.load(self._checked(member, content, checksum))
-        return self._arrays[member]
+    def _check_room(self, nbytes: int) -> None:
+        if nbytes > self._room:
+            raise FileError(
+                f"{self.name} is too large: unpacked, it takes at least {nbytes / 2**20:,.1f} MiB, "
+                f"and there is room for {max(self._room, 0) / 2**20:,.1f} MiB."
+            )
+
+    def _hold(self, nbytes: int) -> None:
+        self.nbytes += nbytes
+        self._check_room(self.nbytes)
+
+    def _json(self, member: str, checksum: str | None = None) -> Any:
+        content = self._read(member, MOST_JSON_BYTES)
+        if checksum is not None:
+            self._checked(member, content, checksum)
+        self._hold(plain.parsed_bytes(content))
+        return plain.from_json(content, f"its {member}")
 
     def _read(self, member: str, most: int) -> bytes:
-        if member not in self._zip.namelist():
+        if member not in self._members:
             raise FileError(f"{self.name} was altered after it was saved: its part {member} is missing.")
-        if (size := self._zip.getinfo(member).file_size) > most:
+        if (size := self._members[member].file_size) > most:
             raise FileError(f"{self.name} is too large: its {member} is over {most // 2**20} MiB.")
+        self._hold(size)
         try:
-            with self._zip.open(member) as part:
-                return part.read(size)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-            raise FileError(f"{self.name} is damaged or was altered: {error}.") from None
+            return zips.unpacked(self._zip, self._members[member])
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError):
+            raise FileError(f"{self.name} is damaged or was altered: its part {member} cannot be unpacked.") from None
 
-    def _checked(self, member: str, content: bytes, checksum: str) -> bytes:
+    def _checked(self, member: str, content: bytes, checksum: str) -> None:
         if hashlib.sha256(content).hexdigest() != checksum:
             raise FileError(f"{self.name} was altered after it was saved: the checksum of {member} does not match.")
-        return content
 
 
 @contextlib.contextmanager
@@ -148,16 +191,10 @@ def understanding(name: str, wanted: str = "a valid run") -> Iterator[None]:
         yield
     except FileError:
         raise
+    except TooLarge as error:
+        raise FileError(f"{name} is too large to go on with. {error}") from error
     except OSError as error:
         raise FileError(f"Could not open {name}: {error.strerror}.") from error
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-        safetensors.SafetensorError,
-    ) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300].rstrip(".")
         raise FileError(f"{name} does not hold {wanted}: {cause}.") from error

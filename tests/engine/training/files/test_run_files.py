@@ -195,7 +195,7 @@ DAMAGE = {
     "more weights than were saved": lambda path: rewrite(
         path,
         lambda m: m.update(
-            {"contents.json": m["contents.json"].replace(b'"in_features": 4', b'"in_features": 4000000000')}
+            {"contents.json": m["contents.json"].replace(b'"in_features": 4', b'"in_features": 400000000')}
         ),
         sign=True,
     ),
