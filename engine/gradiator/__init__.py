@@ -3,7 +3,7 @@
 from gradiator.val import Val, as_val  # isort: skip  (first, as the ops and Val refer to each other)
 
 from gradiator import nn, optim
-from gradiator.backends.base import DeviceError
+from gradiator.backends.base import DeviceError, DeviceLost
 from gradiator.creation import arange, ones, rand, rand_like, randn, randn_like, zeros
 from gradiator.data.builtin import DATASETS
 from gradiator.data.corpus import TEXTS
@@ -39,6 +39,7 @@ __all__ = [
     "DataError",
     "Dataset",
     "DeviceError",
+    "DeviceLost",
     "Diverged",
     "Experiment",
     "ExperimentError",

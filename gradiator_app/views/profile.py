@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gradiator.training.profile import Profile
+from gradiator.training.turns import in_turns
 from gradiator_app.widgets import Button
 from gradiator_app.workbench import Workbench
 
@@ -25,7 +26,7 @@ def device_badge(workbench: Workbench) -> Button:
         workbench.inspect("Profile of a step", rows, NOTE)
 
     return Button(
-        lambda: workbench.when_done(workbench.trainer.ask(lambda run: run.profile(SECONDS)), show),
+        lambda: workbench.when_done(in_turns(workbench.trainer.ask, lambda run: run.profiling(SECONDS)), show),
         icon="speed",
         look="quiet badge device",
     )

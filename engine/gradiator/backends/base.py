@@ -18,6 +18,13 @@ class DeviceError(RuntimeError):
     """The device is missing, or cannot do what was asked of it."""
 
 
+class DeviceLost(DeviceError):
+    """The device stopped working, and all that was on it is gone. It is opened again when it is next used."""
+
+    def __init__(self, message: str = "The GPU was lost, perhaps to a driver's restart or a sleep.") -> None:
+        super().__init__(message)
+
+
 class Memory(Protocol):
     """Named arrays that stay on the device between steps."""
 
@@ -56,6 +63,10 @@ class Call(NamedTuple):
 class Backend(Protocol):
     name: str  # "numpy" or "wgpu"
     label: str  # the hardware, for people
+
+    @property
+    def losses(self) -> int:
+        """How often the device has been lost. Memories and programs from before a loss are of no use."""
 
     def fingerprint(self) -> dict[str, str]:
         """Everything about this backend that can change a result's bits."""

@@ -17,14 +17,13 @@ from gradiator.graph import FLOAT, INT, Array, Graph
 from gradiator.ops.random import scramble
 from gradiator.tracing import Trace
 from gradiator.training.batches import BatchOrder
-from gradiator.training.programs import ROWS_AT_ONCE as ROWS_AT_ONCE
-from gradiator.training.programs import Memories, Programs
+from gradiator.training.programs import ROWS_AT_ONCE, Memories, Programs
 from gradiator.training.recipe import Given, Rows
 from gradiator.training.state import MODEL, Position, Settings, State
 from gradiator.training.step import View, score, train
 
 # Runs on one dataset share its copy on the device, which goes when the last of them does.
-_uploaded: weakref.WeakValueDictionary[tuple[Dataset, Backend], Memory] = weakref.WeakValueDictionary()
+_uploaded: weakref.WeakValueDictionary[tuple[Dataset, Backend, int], Memory] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,14 @@ class Machine:
         self._programs, self._recipe, self._backend = programs, programs.recipe, programs.backend
         self._order = BatchOrder(len(data := self._recipe.data))
         self._layout: dict[str, Any] = {}
-        key = (data, self._backend)
+        self._losses = self._backend.losses
+        key = (data, self._backend, self._losses)
         self._data = _uploaded[key] = _uploaded.get(key) or self._backend.memory(data.arrays())
         self.load(state)
+
+    @property
+    def is_lost(self) -> bool:
+        return self._losses != self._backend.losses
 
     def load(self, state: State) -> None:
         arrays = {**state.arrays, **state.settings.inputs}
@@ -74,6 +78,7 @@ class Machine:
             watched = [name for name, each in state.arrays.items() if each.dtype == FLOAT and np.isfinite(each).all()]
             if self._layout:
                 self._programs.forget(Memories(self._memory, self._data))
+            self._layout = {}  # in case there is no room for the new one
             self._memory: Memory = self._backend.memory(arrays, watched)
             self._is_finite = self._backend.compile(_finite_check(self._memory.joined_size), [self._memory])
         self._layout, self._names = layout, list(state.arrays)

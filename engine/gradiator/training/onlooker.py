@@ -6,10 +6,11 @@ import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from gradiator.training.run import Run
 from gradiator.training.trainer import Status, Trainer, TrainerState
+from gradiator.training.turns import fulfil
 from gradiator.training.worker import Worker
 
 Result = TypeVar("Result")
@@ -22,7 +23,7 @@ class Onlooker:
 
     def __init__(self, trainer: Trainer) -> None:
         self._trainer = trainer
-        self._requests: deque[tuple[Future[Any], Callable[[Run], Any]]] = deque()
+        self._requests: deque[Callable[[], None]] = deque()
         self._worker = Worker.of(trainer.run.backend)
 
     @property
@@ -40,7 +41,7 @@ class Onlooker:
     def ask(self, request: Callable[[Run], Result]) -> Future[Result]:
         """Call `request(run)` between two batches."""
         future: Future[Result] = Future()
-        self._requests.append((future, request))
+        self._requests.append(lambda: fulfil(future, lambda: request(self.run)))
         self._worker.wake(self)
         return future
 
@@ -48,11 +49,7 @@ class Onlooker:
 
     def answer(self) -> None:
         for _ in range(len(self._requests)):
-            future, request = self._requests.popleft()
-            try:
-                future.set_result(request(self.run))
-            except Exception as error:
-                future.set_exception(error)
+            self._requests.popleft()()
 
     def due(self) -> float:
         return math.inf

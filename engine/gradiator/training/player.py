@@ -55,6 +55,7 @@ class Player:
 
     def spare(self, state: State) -> Machine:
         """A second machine in any state, for asking "what if" without disturbing the first."""
+        self._drop_if_lost()
         if self._spare is None:
             self._spare = Machine(self.programs, state)
         else:
@@ -80,6 +81,7 @@ class Player:
 
     def approach(self, batch: int, deadline: float) -> Machine:
         """Bring the machine to a recorded batch, or as near as it gets by the deadline."""
+        self._drop_if_lost()
         snapshot = self.timeline.nearest(batch)
         if self._machine is None:
             self._machine = Machine(self.programs, snapshot)
@@ -163,6 +165,10 @@ class Player:
             return stretch, seconds
 
         return wait
+
+    def _drop_if_lost(self) -> None:
+        if any(each.is_lost for each in (self._machine, self._spare) if each):
+            self.release()
 
     def _keep(self, stretch: Stretch) -> None:
         if stretch.state and stretch.end.batch not in self.timeline.pinned:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from gradiator.backends.base import Backend, Memory, Program
+from gradiator.backends.base import Backend, DeviceError, Memory, Program
 from gradiator.training import capacity
 from gradiator.training.recipe import Given, Recipe, Rows
 from gradiator.training.state import Settings, State
@@ -38,8 +38,9 @@ class Programs:
 
     def get(self, memories: Memories, view: View, settings: Settings, batch: Rows | Given, training: bool) -> Program:
         key = (memories, (view, settings.structure, batch, training))
-        self._kept[key] = self._kept.pop(key, None) or self._compile(memories, view, settings, batch, training)
-        return self._kept[key]
+        program = self._kept.pop(key) if key in self._kept else self._compile(memories, view, settings, batch, training)
+        self._kept[key] = program
+        return program
 
     def forget(self, memories: Memories | None = None) -> None:
         """Drop the programs that use those memories, or all of them."""
@@ -74,6 +75,12 @@ class Programs:
             graph = self.recipe.graph(view, settings, batch, training)
             self._make_room(memories, self.backend.working_bytes(graph), "Training" if view is train else "This view")
             return self.backend.compile(graph, memories)
+        except Exception as error:
+            if isinstance(batch, Rows) and not isinstance(error, DeviceError):
+                error.add_note(
+                    f"It was given a batch of {batch.size:,} in {'training' if training else 'evaluation'} mode."
+                )
+            raise
         finally:
             self.recipe.compiling_since = None
             self.seconds_compiling += time.perf_counter() - started

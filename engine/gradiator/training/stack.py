@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from gradiator.graph import Shape
 from gradiator.training import capacity
 from gradiator.training.layer_specs import LayerSpec, Place, written
-from gradiator.training.machine import ROWS_AT_ONCE
+from gradiator.training.programs import ROWS_AT_ONCE
 from gradiator.training.spec import ExperimentError
 
 MOST_PARAMETERS = 10_000_000

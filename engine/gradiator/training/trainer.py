@@ -6,49 +6,34 @@ import contextlib
 import logging
 import math
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
+from gradiator.backends.base import DeviceLost
+from gradiator.training import faults
 from gradiator.training.edits import whole_number
 from gradiator.training.files.autosave import Autosave
-from gradiator.training.history import History
+from gradiator.training.pacing import End, Pace
 from gradiator.training.player import Diverged
 from gradiator.training.run import Run
+from gradiator.training.status import Status, TrainerState
+from gradiator.training.turns import fulfil
 from gradiator.training.views.health import Sampler
 from gradiator.training.waiting import interruptibly
 from gradiator.training.worker import Worker
 
-TrainerState: TypeAlias = Literal["ready", "running", "paused", "stopped", "finished", "failed"]
+__all__ = ["Status", "Trainer", "TrainerState"]
+
 Result = TypeVar("Result")
 
 TURN_SECONDS = 0.02
-RATE_SECONDS = 2.0  # the speed shown is the mean over this long
+LOST = "The run is paused at batch {:,}, its last saved state. Play opens the device again and goes on."
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class Status:
-    """One moment of a Trainer. A new one is made for every change, so `is` tells whether anything happened."""
-
-    run: Run
-    state: TrainerState
-    batch: int
-    epoch: int
-    history: History
-    validation: History
-    end: int | None = None  # the batch at which the run will finish
-    rate: float = 0.0  # batches a second, while playing
-    message: str = ""  # why it paused by itself, or failed
-    error: BaseException | None = None
-    summary: Mapping[str, float] | None = None  # once stopped or finished
-    save_error: str = ""  # why the last autosave failed
-    seeking: tuple[int, float] | None = None  # the batch it is going to, and the share done
 
 
 class Trainer:
@@ -69,8 +54,7 @@ class Trainer:
         autosave: bool = False,
     ) -> None:
         self.run = run
-        self._ends = _checked_ends(epochs, batches)
-        self.speed = _checked_speed(speed)
+        self._end, self._pace = End(epochs, batches), Pace(speed)
         self.goes_first = False  # among the Trainers that share its device
         self.saves_within: Path | None = None  # one person's folder, on a server that several use
         self._autosave = Autosave(self._report_saving) if autosave else None
@@ -81,8 +65,7 @@ class Trainer:
         self._playing = False
         self._steps_owed = 0
         self._seek_length = 1
-        self._next_batch_due = 0.0
-        self._progress: deque[tuple[float, int]] = deque()
+        self._losses = run.backend.losses  # as of the last start
         self._commands: deque[Callable[[], None]] = deque()
         self._changed = threading.Condition()
         self._worker = Worker.of(run.backend)
@@ -96,7 +79,11 @@ class Trainer:
     @property
     def ends(self) -> dict[str, int | None]:
         """Where it finishes, as arguments for `set_end`."""
-        return {"epochs": self._ends[0], "batches": self._ends[1]}
+        return asdict(self._end)
+
+    @property
+    def speed(self) -> float | None:
+        return self._pace.speed
 
     def wait(self, timeout: float | None = None) -> bool:
         """Block until every command is carried out and nothing is running. False if the time ran out first."""
@@ -133,7 +120,7 @@ class Trainer:
 
     def stop(self) -> None:
         """End the run. It can still be looked at, rewound and extended."""
-        self._send(lambda: self._end("stopped") if self.state in ("ready", "running", "paused") else None)
+        self._send(lambda: self._finish("stopped") if self.state in ("ready", "running", "paused") else None)
 
     def reset(self) -> None:
         """Start again from batch 0 with the same seed. `run` becomes a new run; the old one stays whole."""
@@ -154,21 +141,20 @@ class Trainer:
         self._send(lambda: self._begin_seek((self.status.seeking or [self.run.batch])[0] - batches))
 
     def set_speed(self, speed: float | None) -> None:
-        checked = _checked_speed(speed)
+        pace = Pace(speed)
 
         def apply() -> None:
-            self.speed, self._next_batch_due = checked, 0.0
-            self._progress.clear()
+            self._pace = pace
 
         self._send(apply)
 
     def set_end(self, *, epochs: int | None = None, batches: int | None = None) -> None:
         """Move the end. A stopped or finished run that is short of the new end can go on again."""
-        ends = _checked_ends(epochs, batches)
+        end = End(epochs, batches)
 
         def apply() -> None:
-            self._ends = ends
-            reopened = self.state in ("stopped", "finished") and self._batches_left() > 0
+            self._end = end
+            reopened = self.state in ("stopped", "finished") and self._end.batches_left(self.run) > 0
             self._publish(**{"state": "paused", "summary": None} if reopened else {})
 
         self._send(apply)
@@ -190,20 +176,15 @@ class Trainer:
         """Call `request(run)` between two batches. If it raises, the future fails and the run goes on."""
         future: Future[Result] = Future()
 
-        def answer() -> None:
-            if future.set_running_or_notify_cancel():
-                run, edits = self.run, self.run.edits
-                try:
-                    result = request(self.run)
-                except Exception as error:
-                    future.set_exception(error)
-                    return
-                if self.run is not run or self.run.edits is not edits or self.run.batch != self.status.batch:
-                    self._save()
-                    self._publish(message="", error=None)
-                future.set_result(result)
+        def answer() -> Result:
+            run, edits = self.run, self.run.edits
+            result = request(run)
+            if self.run is not run or self.run.edits is not edits or self.run.batch != self.status.batch:
+                self._save()
+                self._publish(state="paused" if self.state == "failed" else self.state, message="", error=None)
+            return result
 
-        self._send(answer)
+        self._send(lambda: fulfil(future, answer))
         return future
 
     def _send(self, command: Callable[[], None]) -> None:
@@ -221,7 +202,7 @@ class Trainer:
 
     def due(self) -> float:
         if self.state == "running" or self.status.seeking:
-            return self._next_batch_due if self._playing and not self.status.seeking else 0.0
+            return self._pace.next_batch_due if self._playing and not self.status.seeking else 0.0
         return math.inf
 
     def work(self) -> None:
@@ -230,9 +211,8 @@ class Trainer:
     def _start(self, playing: bool, steps: int) -> None:
         if self.state in ("ready", "running", "paused"):
             if playing and not self._playing:
-                self._next_batch_due = 0.0
-                self._progress.clear()
-            self._playing, self._steps_owed = playing, steps
+                self._pace = Pace(self.speed)
+            self._playing, self._steps_owed, self._losses = playing, steps, self.run.backend.losses
             self._publish(state="running", message="", error=None)
 
     def _go_on_with(self, run: Run) -> None:
@@ -244,43 +224,25 @@ class Trainer:
         if not self.run.replays_exactly:
             self._go_on_with(self.run.fork())
         self._sample_health(self.run)
-        run, before, now = self.run, self.run.batch, time.perf_counter()
-        wanted = self._batches_allowed(now) if self._playing else self._steps_owed
+        run, before = self.run, self.run.batch
+        if run.backend.losses != self._losses:  # another run, or a view, has found that out
+            raise DeviceLost
+        wanted = self._pace.batches_due() if self._playing else self._steps_owed
         try:
-            run.advance(int(min(wanted, self._batches_left(), 2**30)), TURN_SECONDS)
+            run.advance(int(min(wanted, self._end.batches_left(self.run), 2**30)), TURN_SECONDS)
         except Diverged as error:
             return self._rest("paused", message=str(error), error=error)
-        if not self._playing:
+        if self._playing:
+            self._pace.count(run.batch - before)
+        else:
             self._steps_owed -= run.batch - before
-        elif self.speed:
-            self._next_batch_due += (run.batch - before) / self.speed
-        if self._batches_left() <= 0:
-            return self._end("finished")
+        if self._end.batches_left(self.run) <= 0:
+            return self._finish("finished")
         if run.stop_reason or not (self._playing or self._steps_owed):
             return self._rest("paused", message=run.stop_reason or "")
         if self._autosave and self._autosave.is_due():
             self._save()
-        return self._publish(rate=self._measure_rate())
-
-    def _batches_allowed(self, now: float) -> float:
-        if self.speed is None:
-            return math.inf
-        if self._next_batch_due < now - 0.25:  # after a delay, do not sprint to make it up
-            self._next_batch_due = now
-        return 1 + (now - self._next_batch_due) * self.speed
-
-    def _batches_left(self) -> float:
-        epochs, batches = self._ends
-        by_epochs = math.inf if epochs is None else self.run.batches_until_epoch(epochs)
-        return min(by_epochs, math.inf if batches is None else max(batches - self.run.batch, 0))
-
-    def _measure_rate(self) -> float:
-        now = time.perf_counter()
-        self._progress.append((now, self.run.batch))
-        while len(self._progress) > 2 and self._progress[1][0] < now - RATE_SECONDS:
-            self._progress.popleft()
-        since, batch = self._progress[0]
-        return (self.run.batch - batch) / (now - since) if self._playing and now > since else 0.0
+        return self._publish(rate=self._pace.rate_at(run.batch) if self._playing else 0.0)
 
     def _begin_seek(self, batch: int) -> None:
         self._playing, self._steps_owed = False, 0
@@ -298,7 +260,7 @@ class Trainer:
         self._save()
         return self._publish(seeking=None, message="")
 
-    def _end(self, state: TrainerState) -> None:
+    def _finish(self, state: TrainerState) -> None:
         self.run.record_validation()
         self.run.notify("end")
         self._rest(state, summary=self.run.summary(), message=self.run.stop_reason or "")
@@ -324,36 +286,28 @@ class Trainer:
         """A fault in one run must not end the thread that all the others share."""
         try:
             action()
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             log.debug("Run %r failed", self.run.name, exc_info=True)
-            with contextlib.suppress(Exception):  # the device may be what failed; the last autosave then stands
-                self._save()
             self._playing, self._steps_owed = False, 0
-            self._publish(
-                state="failed",
-                rate=0.0,
-                seeking=None,
-                message=f"{type(error).__name__}: {error}",
-                error=error,
-            )
+            message, is_lost = faults.explained(error), isinstance(error, DeviceLost)
+            faults.let_go(error)
+            self._keep_what_is_left(is_lost)
+            message = f"{message} {LOST.format(self.run.batch)}" if is_lost else message
+            self._publish(state="paused" if is_lost else "failed", rate=0.0, seeking=None, message=message, error=error)
+
+    def _keep_what_is_left(self, is_lost: bool) -> None:
+        """The last good batch if the device can still give it, and otherwise the snapshot before it."""
+        if not is_lost:
+            with contextlib.suppress(BaseException):
+                self.run.snapshot()
+        with contextlib.suppress(BaseException):  # the last autosave then stands
+            self.run.fall_back()
+            self._save()
 
     def _publish(self, **changes: object) -> None:
-        run, left = self.run, self._batches_left()
+        run, left = self.run, self._end.batches_left(self.run)
         now = {"batch": run.batch, "epoch": run.epoch, "history": run.history, "validation": run.validation}
         end = None if left == math.inf else run.batch + int(left)
         with self._changed:
             self.status = replace(self.status, run=run, end=end, **now, **changes)  # type: ignore[arg-type]
             self._changed.notify_all()
-
-
-def _checked_ends(epochs: int | None, batches: int | None) -> tuple[int | None, int | None]:
-    return (
-        None if epochs is None else whole_number("epochs", epochs, 1),
-        None if batches is None else whole_number("batches", batches, 1),
-    )
-
-
-def _checked_speed(speed: float | None) -> float | None:
-    if speed is not None and not speed > 0:
-        raise ValueError(f"speed must be above 0 batches a second, or None for no limit, not {speed}.")
-    return None if speed == math.inf else speed

@@ -223,7 +223,7 @@ def test_another_fingerprint_is_announced_and_its_record_stands(workbench, monke
     run, notices = Experiment.load("spiral").start(), Notices(workbench)
     run.step(6)
     content = packed(run)
-    monkeypatch.setattr("gradiator.training.run.__version__", "99")
+    monkeypatch.setattr("gradiator.training.run.record.__version__", "99")
     upload(workbench, {"old": content})
     assert "now 99" in notices._note.text and "may differ" in notices._note.text
     workbench.trainer.seek(2)

@@ -233,7 +233,7 @@ def test_stretches_settle_at_their_planned_length(monkeypatch):
         return train(machine, count, extras)
 
     monkeypatch.setattr(player, "time", SimpleNamespace(perf_counter=lambda: now[0]))
-    monkeypatch.setattr(player.Player, "_clock", staticmethod(lambda machine: now[0]))
+    monkeypatch.setattr(player.Player, "_clock", staticmethod(lambda: now[0]))
     monkeypatch.setattr(Machine, "train", timed)
     run = small_run()
     run.step(600)

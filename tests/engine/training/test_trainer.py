@@ -8,6 +8,7 @@ import pytest
 
 import gradiator as gr
 from gradiator import optim
+from gradiator.training import pacing
 from gradiator.training import trainer as trainer_module
 from tests.engine.training.runs import assert_same_bits, make_run, noisy_model
 
@@ -154,7 +155,7 @@ def test_reset_starts_the_same_run_again_and_keeps_the_old_one(start):
 def test_the_speed_limit(monkeypatch, speed):
     """The test plays the device's thread, on a clock of its own."""
     clock = SimpleNamespace(now=100.0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(trainer_module, "time", clock)
+    monkeypatch.setattr(pacing, "time", clock)
     monkeypatch.setattr(trainer_module.Worker, "wake", lambda worker, client: client.answer())
     monkeypatch.setattr(trainer_module, "TURN_SECONDS", 1e6)
     trainer = gr.Trainer(make_run(), speed=speed)

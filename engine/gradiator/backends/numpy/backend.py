@@ -51,6 +51,7 @@ class NumpyMemory:
 class NumpyBackend:
     name = "numpy"
     label = "CPU (NumPy)"
+    losses = 0
 
     def __init__(self) -> None:
         self._ledger = Ledger()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -9,8 +10,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 import numpy as np
 import wgpu
 
-from gradiator.backends.base import Arrays, Call, Stored
-from gradiator.backends.sizes import Usage, free_on_host, unfused_bytes
+from gradiator.backends.base import Arrays, Call, DeviceLost, Stored
+from gradiator.backends.sizes import Ledger, Usage, free_on_host, unfused_bytes
 from gradiator.backends.wgpu.adapters import best_adapter
 from gradiator.backends.wgpu.arenas import Place
 from gradiator.backends.wgpu.compiler import Plan, make_plan
@@ -30,28 +31,49 @@ class WgpuBackend:
     def __init__(self, limits: Mapping[str, int] | None = None) -> None:
         self._adapter = best_adapter()
         self.label = f"{self._adapter.name} (wgpu)"
-        self.gpu = Gpu(self._adapter, limits)
+        self._limits, self._ledger = limits, Ledger()
+        # Lost devices stay listed: releasing one waits for it, and if that fails wgpu ends the process.
+        self._gpus = [Gpu(self._adapter, limits, self._ledger)]
+        self._reopening = threading.Lock()
+        self.limits = self.gpu.limits
         self._op_plans: Recent[Hashable, Plan] = Recent(2048)
         self._plans: weakref.WeakKeyDictionary[Graph, dict[Hashable, Plan]] = weakref.WeakKeyDictionary()
+
+    @property
+    def gpu(self) -> Gpu:
+        """The device, opened again if it was lost."""
+        with self._reopening:
+            if self._gpus[-1].is_lost:
+                try:
+                    self._gpus.append(Gpu(self._adapter, self._limits, self._ledger))
+                except (wgpu.GPUError, RuntimeError) as error:
+                    raise DeviceLost(
+                        "The GPU was lost and does not answer yet. If that lasts, restart Gradiator."
+                    ) from error
+            return self._gpus[-1]
+
+    @property
+    def losses(self) -> int:
+        return sum(gpu.is_lost for gpu in self._gpus)
 
     def fingerprint(self) -> dict[str, str]:
         return {
             "backend": self.name,
             "adapter": self._adapter.name,
             "driver": f"{self._adapter.api} {self._adapter.driver}, wgpu {wgpu.__version__}",
-            "threads": str(self.gpu.limits.threads),
+            "threads": str(self.limits.threads),
         }
 
     def usage(self) -> Usage:
-        return self.gpu.ledger.usage()
+        return self._ledger.usage()
 
     def room(self) -> int:
         """wgpu cannot tell a card's size, but no step can use more than it binds. Other GPUs use the host's memory."""
-        bound = self.gpu.limits.bindings * self.gpu.limits.binding_words * WORD
+        bound = self.limits.bindings * self.limits.binding_words * WORD
         return bound if self._adapter.kind == "discrete GPU" else min(bound, free_on_host())
 
     def working_bytes(self, graph: Graph) -> int:
-        if (unfused := unfused_bytes(graph)) <= self.gpu.limits.binding_words * WORD:
+        if (unfused := unfused_bytes(graph)) <= self.limits.binding_words * WORD:
             return unfused
         # Only a plan shows which tensors fusion does away with. Making it raises if one is too large to bind.
         inputs = {node.op.name: node for node in graph.nodes if isinstance(node.op, Input)}
@@ -72,7 +94,7 @@ class WgpuBackend:
             }
             only = Node(node.op, [sources[slot] for slot in slots], node.shape, node.dtype)
             named = {str(slot): (slot, array.places[array.NAME]) for slot, array in enumerate(arrays)}
-            return make_plan(Graph([*sources.values(), only], {}, {str(len(inputs)): only}), named, self.gpu.limits)
+            return make_plan(Graph([*sources.values(), only], {}, {str(len(inputs)): only}), named, self.limits)
 
         with self.gpu.lock:
             key = (node.op, slots, *[(each.shape, each.dtype) for each in node.inputs])
@@ -91,7 +113,7 @@ class WgpuBackend:
     def _plan(self, graph: Graph, named: Mapping[str, tuple[int, tuple[Place, ...]]]) -> Plan:
         plans, key = self._plans.setdefault(graph, {}), tuple(named.items())
         if key not in plans:  # forks share their graphs, and so their plans
-            plans[key] = make_plan(graph, named, self.gpu.limits)
+            plans[key] = make_plan(graph, named, self.limits)
         return plans[key]
 
     def launch(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
@@ -114,7 +136,8 @@ class WgpuBackend:
         return wait
 
     def _submit(self, calls: Sequence[Call]) -> Callable[[], list[Arrays]]:
-        encoder = self.gpu.device.create_command_encoder()
+        gpu: Gpu = calls[0].program.gpu
+        encoder = gpu.device.create_command_encoder()
         compute_pass = encoder.begin_compute_pass()
         steps: Counter[WgpuProgram] = Counter()
         rows = []
@@ -123,12 +146,12 @@ class WgpuBackend:
             rows.append(slice(steps[program], steps[program] + count))
             steps[program] += count
         compute_pass.end()
-        with self.gpu.lock:
+        with gpu.lock:
             spans = [
                 each.feed(count, [call.feeds for call in calls if call.program is each])
                 for each, count in steps.items()
             ]
-            copies = self.gpu.submit(encoder, spans, in_turn=True)
+            copies = gpu.submit(encoder, spans, in_turn=True)
 
         def wait() -> list[Arrays]:
             outputs = {
@@ -166,4 +189,5 @@ def _packed(calls: Sequence[Call]) -> Iterator[list[tuple[int, Call]]]:
             )
             used[program] += count
             done += count
-    yield submit
+    if submit:
+        yield submit

@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native._ffi import lib
 
-from gradiator.backends.base import DeviceError
-from gradiator.backends.sizes import Ledger
+from gradiator.backends.base import DeviceError, DeviceLost
+from gradiator.backends.sizes import Ledger, in_words
 from gradiator.backends.wgpu.adapters import Adapter
 from gradiator.backends.wgpu.limits import WORD, Limits
 from gradiator.cache import Recent
@@ -27,6 +27,10 @@ STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsag
 STAGING = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 COPIES_IN_FLIGHT = 8
 LARGEST_SPARE_STAGING = 2**24  # bytes; smaller buffers for reading back are kept for reuse
+SMALLER = 'Use less data, a smaller batch or model, or device="numpy".'
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class Span(NamedTuple):
@@ -56,11 +60,35 @@ def from_words(words: Array, shape: Shape, dtype: DType) -> Array:
     return (words.astype(dtype) if dtype in (BOOL, BYTE) else words.view(dtype)).reshape(shape)
 
 
+def _explained(
+    method: Callable[Concatenate[Gpu, Arguments], Result],
+) -> Callable[Concatenate[Gpu, Arguments], Result]:
+    """wgpu has no error of its own for a lost device, and only logs its callback. So after any error, ask."""
+
+    @functools.wraps(method)
+    def explained(gpu: Gpu, /, *args: Arguments.args, **options: Arguments.kwargs) -> Result:
+        try:
+            return method(gpu, *args, **options)
+        except (wgpu.GPUError, RuntimeError) as error:
+            gpu.check_alive()
+            if isinstance(error, wgpu.GPUOutOfMemoryError):
+                raise DeviceError(f"The GPU ran out of memory. {SMALLER}") from error
+            raise
+
+    return explained
+
+
 class Gpu:
-    def __init__(self, adapter: Adapter, limits: Mapping[str, int] | None) -> None:
+    """On a lost device, wgpu's submit, poll and read_mapped end the whole process, while its other calls raise.
+
+    So each of the three follows straight after one of the others.
+    """
+
+    def __init__(self, adapter: Adapter, limits: Mapping[str, int] | None, ledger: Ledger) -> None:
         self.device = adapter.handle.request_device_sync(required_limits=dict(limits or {}))
         self.limits = Limits.of(self.device.limits)
-        self.ledger = Ledger()
+        self.is_lost = False
+        self._ledger = ledger
         self.lock = threading.RLock()  # a write and the submit that reads it must not be parted
         self._pipelines: Recent[str, Future[Any]] = Recent(4096)
         self._layouts = functools.cache(self._make_layouts)
@@ -68,15 +96,24 @@ class Gpu:
         self._spare_staging: defaultdict[int, list[Any]] = defaultdict(list)
         self._in_flight: list[Copy] = []
 
+    def check_alive(self) -> None:
+        try:
+            self.device.create_command_encoder().finish()
+        except wgpu.GPUError as error:
+            self.is_lost = True
+            raise DeviceLost from error
+
     def buffer(self, words: int) -> Any:
         buffer = self._buffer(max(words, 1) * WORD, STORAGE)
-        self.ledger.add(buffer, buffer.size)
+        self._ledger.add(buffer, buffer.size)
         return buffer
 
+    @_explained
     def write(self, buffer: Any, offset: int, words: Array) -> None:
         if words.size:
             self.device.queue.write_buffer(buffer, offset * WORD, words)
 
+    @_explained
     def pipelines(self, sources: Sequence[str], bindings: int) -> list[Any]:
         """Drivers take tens of milliseconds over each new shader, so they are compiled side by side."""
 
@@ -91,6 +128,7 @@ class Gpu:
             ]
         return [job.result() for job in jobs]
 
+    @_explained
     def bind(self, buffers: Sequence[Any]) -> Any:
         entries = [{"binding": number, "resource": {"buffer": buffer}} for number, buffer in enumerate(buffers)]
         return self.device.create_bind_group(layout=self._layouts(len(buffers))[0], entries=entries)
@@ -107,6 +145,7 @@ class Gpu:
             set_pipeline(handle, pipeline)
             dispatch(handle, across, down, 1)
 
+    @_explained
     def submit(self, encoder: Any, wanted: Sequence[Span] = (), in_turn: bool = False) -> Callable[[], list[Array]]:
         """Submit the commands, followed by a copy of the spans. Calling the result waits for the copy.
 
@@ -132,15 +171,19 @@ class Gpu:
                 if copy.spans is None:
                     self._collect()
             if copy.spans is None:
+                self.check_alive()
                 raise DeviceError("Reading from the GPU was interrupted.")
             return copy.spans
 
         return wait
 
+    @_explained
     def _collect(self) -> None:
         copies, self._in_flight = self._in_flight, []
         for promise in [copy.staging.map_async("READ", 0, copy.ends[-1] * WORD) for copy in copies]:
             promise.sync_wait()
+        if copies:
+            self.check_alive()
         for copy in copies:
             words = np.frombuffer(copy.staging.read_mapped(), np.uint32)
             copy.spans = [words[start:end] for start, end in itertools.pairwise(copy.ends)]
@@ -158,10 +201,8 @@ class Gpu:
         try:
             return self.device.create_buffer(size=size, usage=usage)
         except wgpu.GPUError as error:
-            raise DeviceError(
-                f"The GPU has no room for another {size / 2**20:.0f} MiB. "
-                'Use less data, a smaller batch or model, or device="numpy".'
-            ) from error
+            self.check_alive()
+            raise DeviceError(f"The GPU has no room for another {in_words(size)}. {SMALLER}") from error
 
     def _make_layouts(self, bindings: int) -> tuple[Any, Any]:
         """Every kernel of a program has the same layout, so one bind group serves a whole pass."""

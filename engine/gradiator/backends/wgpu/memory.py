@@ -19,7 +19,7 @@ class WgpuMemory:
     """An array larger than one binding, such as a big dataset, is cut into pieces. Kernels can only read those."""
 
     def __init__(self, gpu: Gpu, forms: Mapping[str, tuple[Shape, DType]], joined: Sequence[str] = ()) -> None:
-        self._gpu, self._forms = gpu, forms
+        self.gpu, self._forms = gpu, forms
         allocator = Allocator(most := gpu.limits.binding_words)
 
         def place(name: str) -> tuple[Place, ...]:
@@ -40,7 +40,7 @@ class WgpuMemory:
         for name, array in arrays.items():
             words = to_words(np.asarray(array, self._forms[name][1]))
             for place in self.places[name]:
-                self._gpu.write(self.buffers[place.arena], place.offset, words[: place.words])
+                self.gpu.write(self.buffers[place.arena], place.offset, words[: place.words])
                 words = words[place.words :]
 
     def read(self, names: Iterable[str]) -> Callable[[], Arrays]:
@@ -49,9 +49,9 @@ class WgpuMemory:
         # One copy of each arena's stretch is far quicker than a copy of each array.
         starts = {place.arena: place.offset for place in sorted(places, reverse=True)}
         ends = {place.arena: place.offset + place.words for place in sorted(places)}
-        encoder = self._gpu.device.create_command_encoder
+        encoder = self.gpu.device.create_command_encoder
         copies = {
-            arena: self._gpu.submit(encoder(), [Span(self.buffers[arena], start, ends[arena] - start)])
+            arena: self.gpu.submit(encoder(), [Span(self.buffers[arena], start, ends[arena] - start)])
             for arena, start in starts.items()
         }
 
@@ -75,7 +75,6 @@ class DeviceArray(WgpuMemory):
 
     def __init__(self, gpu: Gpu, shape: Shape, dtype: DType) -> None:
         super().__init__(gpu, {self.NAME: (shape, dtype)})
-        self.gpu = gpu
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.read([self.NAME])()[self.NAME], dtype)

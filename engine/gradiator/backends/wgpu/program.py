@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gradiator.backends.base import Arrays
+from gradiator.backends.base import Arrays, DeviceLost
 from gradiator.backends.wgpu.compiler import Plan
 from gradiator.backends.wgpu.gpu import Gpu, Span, from_words, to_words
 from gradiator.backends.wgpu.layout import COUNTERS, SCRATCH
@@ -17,7 +17,9 @@ from gradiator.graph import Array
 
 class WgpuProgram:
     def __init__(self, gpu: Gpu, plan: Plan, memories: Sequence[WgpuMemory]) -> None:
-        self.plan, self._gpu = plan, gpu
+        if any(each.gpu is not gpu for each in memories):
+            raise DeviceLost
+        self.plan, self.gpu = plan, gpu
         self._scratch = [gpu.buffer(words) for words in plan.scratch_words]
         for place, table in plan.tables:
             gpu.write(self._scratch[place.arena], place.offset, to_words(table))
@@ -42,7 +44,7 @@ class WgpuProgram:
     def encode(self, compute_pass: Any, steps: int) -> None:
         if self._dispatches:
             compute_pass.set_bind_group(0, self._bind_group)
-            self._gpu.dispatch(compute_pass, self._dispatches, steps)
+            self.gpu.dispatch(compute_pass, self._dispatches, steps)
 
     def feed(self, steps: int, feeds: Sequence[Mapping[str, Array]]) -> Span:
         """Zero the step counter and upload the feeds of a submit's calls. Returns where the outputs will be."""
@@ -54,7 +56,7 @@ class WgpuProgram:
         for name, columns in ring.columns.items():
             values = np.concatenate([each[name] for each in feeds]).astype(self.plan.feed_types[name])
             rows[:, columns] = to_words(values).reshape(steps, -1)
-        self._gpu.write(self._scratch[0], 0, words)
+        self.gpu.write(self._scratch[0], 0, words)
         return Span(self._scratch[outputs.place.arena], outputs.place.offset, steps * outputs.width)
 
     def outputs(self, steps: int, words: Array) -> Arrays:
