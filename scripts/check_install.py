@@ -44,7 +44,8 @@ def check_serves(gradiator: Path, cwd: Path) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with subprocess.Popen([gradiator, "--no-browser", "--port", str(port)], cwd=cwd) as server:
+    command, log = [gradiator, "--no-browser", "--port", str(port)], cwd / "server.log"
+    with log.open("wb") as errors, subprocess.Popen(command, cwd=cwd, stderr=errors) as server:
         try:
             deadline = time.monotonic() + 90
             while server.poll() is None and time.monotonic() < deadline:
@@ -54,6 +55,9 @@ def check_serves(gradiator: Path, cwd: Path) -> None:
             page = direct.open(f"http://localhost:{port}/", timeout=60).read().decode()
         finally:
             server.terminate()
+            print(complaints := log.read_text("utf-8", errors="replace"), end="", file=sys.stderr)
+    if "Traceback" in complaints:  # a page that could not be built is still answered, with an apology
+        sys.exit("The installed server raised an exception.")
     if '"root_ids":["' not in page:  # Bokeh's list of what the page holds
         sys.exit("The installed server answers with an empty page.")
 
