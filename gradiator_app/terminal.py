@@ -58,7 +58,7 @@ def train(run: gr.Run, end: Mapping[str, int], path: Path | None = None) -> None
     if status.summary is not None:
         _print_summary(run, status.summary)
     autosave.flush()
-    is_saved = path is None or _report_saving(run, path, trainer.status.save_error)
+    is_saved = path is None or _report_saving(run, run.autosave_path or path, trainer.status.save_error)
     if status.summary is None:
         fail(status.message, TRAINING_FAILED)
     if not is_saved:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import glob
 import hashlib
 import io
 import json
 import os
 import secrets
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -67,12 +69,37 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _rename(draft, path)
     except OSError as error:
         cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
         raise FileError(f"Could not save {path}: {cause}. Any earlier file of that name is unchanged.") from error
     finally:
         with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _rename(draft: Path, path: Path) -> None:
+    for pause in (0.01, 0.03, 0.1, 0.3, 0.6, None):
+        try:
+            draft.replace(path)
+            break
+        except PermissionError:  # on Windows, for as long as a reader or a virus scanner has the file open
+            if pause is None:
+                raise
+            time.sleep(pause)
+    # The new name must reach the disk before any file that refers to it. Windows cannot open a folder for that.
+    with contextlib.suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a process left when it was killed while `replacing` the file."""
+    with contextlib.suppress(OSError):
+        for draft in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.part"):
             draft.unlink()
 
 
@@ -109,7 +136,7 @@ class Archive:
         self._check_room(sum(member.file_size for member in self._members.values()))
         if MANIFEST not in self._members:
             raise FileError(f"{name} is a zip, but not a Gradiator run file: it has no {MANIFEST}.")
-        manifest: Manifest = plain.checked(self._json(MANIFEST), Manifest, MANIFEST)
+        manifest: Manifest = plain.checked(self._json(MANIFEST), Manifest, "manifest")
         if manifest.format > FORMAT:
             raise FileError(
                 f"{name} is from a newer Gradiator: it has format {manifest.format}, and version {__version__} "

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradiator.data.downloads import home
-from gradiator.training.files.archive import CONTENTS, DATA_FOLDER, SUFFIX, FileError
+from gradiator.training.files.archive import CONTENTS, DATA_FOLDER, SUFFIX, FileError, remove_drafts
+from gradiator.training.files.claims import claim
 from gradiator.training.files.writing import Capture, Writer, capture
 
 if TYPE_CHECKING:
@@ -88,17 +89,21 @@ class Autosave:
         self._report = report
         _scribe.start()  # the first save may come as the program exits, when no thread can be started
         self._last = time.monotonic()
+        self._claimed: Path | None = None
 
     def is_due(self) -> bool:
         return time.monotonic() - self._last >= SECONDS_BETWEEN_SAVES
 
     def save(self, run: Run, within: Path | None = None) -> None:
         self._last = time.monotonic()
-        if run.autosave_path is None:
-            if not run.tip and not run.edits:
-                return  # nothing has happened that could be lost
-            run.autosave_path = runs_folder(within) / f"{time.strftime('%Y-%m-%d')}-{secrets.token_hex(8)}{SUFFIX}"
-        path, captured = run.autosave_path, capture(run)
+        path = run.autosave_path
+        if path is None and not run.tip and not run.edits:
+            return  # nothing has happened that could be lost
+        if path is None or (path != self._claimed and not _take_over(path, run)):
+            path = runs_folder(within) / f"{time.strftime('%Y-%m-%d')}-{secrets.token_hex(8)}{SUFFIX}"
+            claim(path)
+        run.autosave_path = self._claimed = path
+        captured = capture(run)
         _scribe.add(path, lambda: self._write(path, captured))
 
     def _write(self, path: Path, captured: Capture) -> None:
@@ -111,6 +116,14 @@ class Autosave:
             self._report(str(error) if isinstance(error, FileError) else f"Could not save {path}: {error}")
         else:
             self._report("")
+
+
+def _take_over(path: Path, run: Run) -> bool:
+    """Not from a live process, nor from one that has trained further since the run was read."""
+    if not claim(path):
+        return False
+    _scribe.add(path.with_name(f"{path.name}.part"), lambda: remove_drafts(path))
+    return not _is_in_a_runs_folder(path) or _first_run(path).get("batch", 0) <= run.tip
 
 
 @dataclass(frozen=True)
@@ -138,7 +151,10 @@ def recent_runs(most: int = 20, within: Path | None = None) -> list[Recent]:
 
 
 def forget(path: Path) -> None:
-    """Delete an autosaved run, and the stored data that no other run uses. Other files are left alone."""
+    """Delete an autosaved run, and the stored data that no other run uses.
+
+    Other files are left alone, and so is a run that another process is saving.
+    """
 
     def delete() -> None:
         with contextlib.suppress(OSError):
@@ -148,7 +164,7 @@ def forget(path: Path) -> None:
             if data and all(run and run["data"]["arrays"] != data for run in others):
                 (path.parent / DATA_FOLDER / Path(data).name).unlink()
 
-    if _is_in_a_runs_folder(path):
+    if _is_in_a_runs_folder(path) and claim(path):
         _scribe.add(path, delete)  # in the place of any write that is still waiting
 
 

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from gradiator.backends.base import Backend
 from gradiator.graph import Shape
@@ -23,6 +23,7 @@ from gradiator.version import __version__
 
 if TYPE_CHECKING:
     from gradiator.training.experiment import Experiment
+    from gradiator.training.run import Run
 
 Event = Literal["batch", "epoch", "end"]
 Arguments = ParamSpec("Arguments")
@@ -52,7 +53,7 @@ class Record:
         self.experiment: Experiment | None = None  # set if an Experiment started this run
         self.tags: dict[str, Any] = {}  # anything that JSON can hold, saved with the run
         self.autosave_path: Path | None = None  # where a Trainer keeps saving it
-        self.original: Self | None = None  # see `replays_exactly`
+        self.original: Run | None = None  # see `replays_exactly`
         self.breakpoints: list[Breakpoint] = []
         self.stop_reason: str | None = None
         self.lock = threading.RLock()

@@ -6,7 +6,7 @@ import copy
 import math
 import threading
 import time
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from gradiator.nn.module import Module
 from gradiator.training import edits
@@ -15,6 +15,9 @@ from gradiator.training.run.looking import Looking
 from gradiator.training.run.record import exclusive
 from gradiator.training.state import Position, State
 from gradiator.training.timeline import Timeline
+
+if TYPE_CHECKING:
+    from gradiator.training.run import Run
 
 
 class TimeTravel(Looking):
@@ -89,8 +92,8 @@ class TimeTravel(Looking):
         self._check_fit(timeline.nearest(batch))
         self.seek(batch)
 
-    def _become_a_fork(self: Self) -> None:
-        self.original = self._relative(self.timeline, self._player.position, self._copy_of_model())
+    def _become_a_fork(self) -> None:
+        self.original = cast("Run", self._relative(self.timeline, self._player.position, self._copy_of_model()))
         self._player, self.autosave_path = self.fork()._player, None
 
     def _check_fit(self, state: State) -> None:

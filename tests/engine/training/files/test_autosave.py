@@ -1,10 +1,14 @@
 """Nothing is lost."""
 
+import os
 import subprocess
 import sys
-import time
+from pathlib import Path
+
+import pytest
 
 import gradiator as gr
+from benchmarks import crashes
 from gradiator.training.files import autosave
 from tests.engine.training.runs import bits_so_far, small_run
 
@@ -51,23 +55,74 @@ def test_a_failed_autosave_is_reported_and_training_goes_on(tmp_path):
     assert trainer.status.save_error == "" and gr.Run.load(run.autosave_path).batch == 4
 
 
-TRAIN_FOR_EVER = """
-import gradiator as gr
-from gradiator.training.files import autosave
-from tests.engine.training.runs import small_run
-autosave.SECONDS_BETWEEN_SAVES = autosave.SECONDS_BETWEEN_WRITES = 0
-trainer = gr.Trainer(small_run(), autosave=True)
-trainer.play()
-trainer.wait(60)
+def test_after_a_kill_in_the_middle_of_a_write_the_run_goes_on(tmp_path):
+    ending = crashes.end_a_process("terminal", tmp_path, "kill in a write", after=0, saves_every=0.05)
+    assert ending.was_writing and ending.problems == []
+    [path] = ending.files
+    run, straight = gr.Run.load(path, "numpy"), gr.Experiment.load("spiral").start("numpy")
+    run.autosave_path = path
+    trainer = gr.Trainer(run, autosave=True)
+    trainer.step(10)
+    assert settled(trainer).autosave_path == path and not list(tmp_path.glob("*.part"))
+    straight.step(run.batch)
+    assert run.batch >= 10 and bits_so_far(run) == bits_so_far(straight)
+
+
+def continued(path, batches):
+    run = gr.Run.load(path, "numpy")
+    run.autosave_path = path
+    trainer = gr.Trainer(run, autosave=True)
+    trainer.step(batches)
+    return settled(trainer)
+
+
+HOLD = """
+import sys, pathlib
+from gradiator.training.files.claims import claim
+print(claim(pathlib.Path(sys.argv[1])), flush=True)
+input()
 """
 
 
-def test_after_a_kill_in_the_middle_of_saving_the_run_continues(pytestconfig):
-    with subprocess.Popen([sys.executable, "-c", TRAIN_FOR_EVER], cwd=pytestconfig.rootpath) as process:
-        while not any(each.batch > 200 for each in autosave.recent_runs()) and process.poll() is None:
-            time.sleep(0.02)
-        process.kill()
-    run, straight = gr.Run.load(autosave.recent_runs()[0].path, "numpy"), small_run()
-    run.step(10)
-    straight.step(run.batch)
-    assert bits_so_far(run) == bits_so_far(straight)
+def test_a_run_that_another_process_holds_goes_on_in_a_new_file():
+    autosave.runs_folder().mkdir(parents=True)
+    small_run().save(path := autosave.runs_folder() / "held.gradiator")
+    held = path.read_bytes()
+    with subprocess.Popen([sys.executable, "-c", HOLD, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline().strip() == b"True"
+        autosave.forget(path)
+        moved = continued(path, 3).autosave_path
+        other.kill()
+    assert moved != path and gr.Run.load(moved).batch == 3 and path.read_bytes() == held
+    assert continued(path, 4).autosave_path == path and gr.Run.load(path).batch == 4
+
+
+def test_a_run_does_not_replace_a_later_version_of_itself():
+    autosave.runs_folder().mkdir(parents=True)
+    early, late = small_run(), small_run()
+    late.step(5)
+    late.save(path := autosave.runs_folder() / "run.gradiator")
+    early.autosave_path = path
+    trainer = gr.Trainer(early, autosave=True)
+    trainer.step(1)
+    assert settled(trainer).autosave_path != path and gr.Run.load(path).batch == 5
+
+
+def test_a_file_is_on_the_disk_before_its_name_and_waits_for_a_reader(tmp_path, monkeypatch):
+    events, refusals, replace = [], [PermissionError(13, "Access is denied")] * 2, Path.replace
+
+    def as_on_windows(draft, path):
+        if refusals:
+            raise refusals.pop()
+        events.append("rename")
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr(os, "fsync", lambda handle: events.append(os.fstat(handle).st_size))
+    small_run().save(path := tmp_path / "run.gradiator")
+    assert events[:2] == [path.stat().st_size, "rename"] and len(events) == (2 if os.name == "nt" else 3)
+
+    refusals += [PermissionError(13, "Access is denied")] * 100
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with pytest.raises(gr.FileError, match=r"Access is denied\. Any earlier file"):
+        small_run().save(path)
