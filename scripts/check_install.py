@@ -45,7 +45,7 @@ def check_serves(gradiator: Path, cwd: Path) -> None:
         port = probe.getsockname()[1]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     command, log = [gradiator, "--no-browser", "--port", str(port)], cwd / "server.log"
-    with log.open("wb") as errors, subprocess.Popen(command, cwd=cwd, stderr=errors) as server:
+    with log.open("wb") as output, subprocess.Popen(command, cwd=cwd, stdout=output, stderr=output) as server:
         try:
             deadline = time.monotonic() + 90
             while server.poll() is None and time.monotonic() < deadline:
@@ -55,8 +55,9 @@ def check_serves(gradiator: Path, cwd: Path) -> None:
             page = direct.open(f"http://localhost:{port}/", timeout=60).read().decode()
         finally:
             server.terminate()
-            print(complaints := log.read_text("utf-8", errors="replace"), end="", file=sys.stderr)
-    if "Traceback" in complaints:  # a page that could not be built is still answered, with an apology
+            server.wait()
+            print(printed := log.read_text("utf-8", errors="replace"), end="", flush=True)
+    if "Traceback" in printed:  # a page that could not be built is still answered, with an apology
         sys.exit("The installed server raised an exception.")
     if '"root_ids":["' not in page:  # Bokeh's list of what the page holds
         sys.exit("The installed server answers with an empty page.")
