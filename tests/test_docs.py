@@ -153,8 +153,9 @@ def test_what_a_page_points_to_exists(page):
     for line in page.lines:
         if re.fullmatch(r"\w+/[\w/]*\w\.(py|wgsl|js|css|ipynb)", line):
             assert any((ROOT / folder / line).exists() for folder in (".", "engine/gradiator", "gradiator_app")), line
-        if module := re.search(r"python -m ((?:benchmarks|scripts)\.[a-z_]+)", line):
-            assert (ROOT / f"{module[1].replace('.', '/')}.py").exists(), line
+        if module := re.search(r"python -m ((?:benchmarks|scripts)(?:\.[a-z_]+)+)", line):
+            path = ROOT.joinpath(*module[1].split("."))
+            assert path.with_suffix(".py").exists() or (path / "__main__.py").exists(), line
         if targets := re.match(r"make ([a-z -]+)", line):
             rules = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(encoding="utf-8"), re.MULTILINE)
             assert set(targets[1].split()) <= set(rules), line
