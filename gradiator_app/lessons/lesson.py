@@ -10,9 +10,9 @@ from typing import Any, Self
 import param
 
 from gradiator import Experiment
-from gradiator.data.plain import checked
+from gradiator.data.plain import checked, shown
 from gradiator.training import fixed_weights
-from gradiator.training.spec import ExperimentError, Spec, Text, as_table, one_of, shown
+from gradiator.training.spec import ExperimentError, Spec, Text, as_table, one_of
 from gradiator.training.toml_files import content_of, parsed
 from gradiator.training.training_specs import MOST_BATCHES
 from gradiator_app.lessons import SHIPPED

@@ -51,7 +51,8 @@ def set_breakpoint(stage: Stage, run: Run) -> None:
     if stage.stop_when or stage.train_to:
         run.breakpoints = []
     if stage.stop_when:
-        run.break_when(**stage.stop_when)
+        with blaming(f"{stage.title}: stop_when"):
+            run.break_when(**stage.stop_when)
 
 
 def carry_out(stage: Stage, run: Run, deadline: float = math.inf) -> None:
@@ -128,7 +129,8 @@ def _forked(parent: Run, stage: Stage, deadline: float) -> Run:
     parent.breakpoints = []
     if stage.rewind is not None:
         go_to(parent, stage.rewind, deadline)
-    return parent.fork(**stage.fork or {})
+    with blaming(f"{stage.title}: fork"):
+        return parent.fork(**stage.fork or {})
 
 
 def _train_to(run: Run, batch: int, deadline: float) -> None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import param
 
 from gradiator import Experiment, sweep
-from gradiator.training.spec import ExperimentError, shown
+from gradiator.data.plain import shown
+from gradiator.training.spec import ExperimentError
 from gradiator.training.sweeps.grid import parse_values, settings_of, written
 from gradiator.training.sweeps.sweep import Sweep
 from gradiator_app.background import Background

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gradiator.data.dataset import DataError
-from gradiator.data.table import Table, quoted
+from gradiator.data.plain import shown
+from gradiator.data.table import Table
 from gradiator.graph import Array
 
 GAPS = ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "?", "\\n"]
@@ -24,7 +25,12 @@ _PARTS = (
     r"^(?P<sign>[-+]?)(?P<before>[$€£¥]?) ?(?P<digits>[-+]?[.,]?\d(?:[\d.,' ]*[\d.,])?(?:[eE][-+]?\d+)?)"
     r" ?(?P<after>[%$€£¥°\pL][\pL/²³]{0,5})?$"
 )
-_DATE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ T].*)?|\d{1,2}:\d\d(:.*)?)$"
+_DAYS = [
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}",
+    r"\d{1,2}\.?[- ]\pL{3,9}\.?[- ]\d{2,4}",  # 10 Mar 2024
+    r"\pL{3,9}\.? \d{1,2}, \d{4}",  # March 10, 2024
+]
+_DATE = rf"^(({'|'.join(_DAYS)})([ T].*)?|\d{{1,2}}:\d\d(:.*)?)$"
 
 
 def _written_with(mark: str) -> str:
@@ -166,7 +172,7 @@ class Cells:
             cell = self.distinct[self.codes[rows[0]]].as_py()
             more = f" There are {len(rows):,} such cells." * (len(rows) > 1)
             raise DataError(
-                f"{self.table.place(self.rows[rows[0]])}: {quoted(cell)} in column {quoted(self.name)} {reason}{more}"
+                f"{self.table.place(self.rows[rows[0]])}: {shown(cell)} in column {shown(self.name)} {reason}{more}"
             )
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gradiator.data.cells import MARKS, Cells
-from gradiator.data.plain import checked
-from gradiator.data.table import places, quoted, some
+from gradiator.data.plain import checked, shown
+from gradiator.data.table import places, some
 from gradiator.graph import FLOAT, Array
 
 
@@ -40,7 +40,7 @@ class Feature:
     def restored(plain: Any) -> Feature:
         feature: Feature = checked(plain, Feature, "a column of its data")
         if feature.mark not in MARKS or not feature.deviation > 0:
-            raise ValueError(f"the column {quoted(feature.column)} needs a decimal mark, and a deviation above 0")
+            raise ValueError(f"the column {shown(feature.column)} needs a decimal mark, and a deviation above 0")
         return feature
 
     @property
@@ -73,11 +73,11 @@ class Feature:
         remarks, lines, unit = [], cells.table.lines[cells.rows], cells.table.unit
         if (gaps := cells.gaps).any():
             filling = "0 for every category" if self.categories else "the mean"
-            remarks.append(f"Filled gaps in {quoted(self.column)} with {filling}: {places(unit, lines[gaps])}.")
+            remarks.append(f"Filled gaps in {shown(self.column)} with {filling}: {places(unit, lines[gaps])}.")
         if self.categories and (unknown := (self.numbered(cells) < 0) & ~gaps).any():
             words = cells.words()
             remarks.append(
-                f"{quoted(self.column)} has categories that no training row has "
+                f"{shown(self.column)} has categories that no training row has "
                 f"({some(words[code] for code in np.unique(cells.codes[unknown]))}), "
                 f"which count as gaps: {places(unit, lines[unknown])}."
             )

@@ -13,9 +13,10 @@ import numpy as np
 
 from gradiator.data import limits, zips
 from gradiator.data.dataset import DataError, Split
+from gradiator.data.plain import shown
 from gradiator.data.samples import IDX_NAME, SPLIT_WORDS, Samples, paired, read_idx
 from gradiator.data.sources import File, reading
-from gradiator.data.table import quoted, some, tidy
+from gradiator.data.table import some, tidy
 from gradiator.graph import BYTE, Array
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def _sorted_into_classes(name: str, paths: list[str]) -> tuple[dict[Split, list[
     splits: dict[Split, list[int]] = {}
     for row, (path, each) in enumerate(zip(paths, folders, strict=True)):
         if len(each) <= has_splits or (has_splits and each[0].lower() not in SPLIT_WORDS):
-            raise DataError(f"{name}: {quoted(path)} is in no class's folder. Move it into one, or remove it.")
+            raise DataError(f"{name}: {shown(path)} is in no class's folder. Move it into one, or remove it.")
         splits.setdefault(SPLIT_WORDS[each[0].lower()] if has_splits else "train", []).append(row)
     classes = [tidy(each[has_splits]) for each in folders]
     if len({*classes}) < 2:
@@ -103,7 +104,7 @@ def _pixels(name: str, paths: list[str], members: Members, side: int | None, not
     limits.check(len(paths) * 3 * width * height, limits.MOST_NUMBERS, name, "numbers", advice)
     pixels = np.empty((len(paths), 3, height, width), BYTE)
     for row, path in enumerate(paths):
-        with reading(f"{name}: {quoted(path)}", "an image"):
+        with reading(f"{name}: {shown(path)}", "an image"):
             pixels[row] = _fitted(_opened(name, path, members), (width, height)).transpose(2, 0, 1)
     if sizes != {(width, height)}:
         notes.append(f"Scaled the images to {width}×{height}, cutting off the sides of those that are not square.")
@@ -114,9 +115,9 @@ def _opened(name: str, path: str, members: Members) -> Image:
     """Only the header is decoded so far."""
     import PIL.Image
 
-    with reading(f"{name}: {quoted(path)}", "an image"):
+    with reading(f"{name}: {shown(path)}", "an image"):
         image = PIL.Image.open(io.BytesIO(members[path]()), formats=FORMATS)
-    limits.check(image.width * image.height, limits.MOST_PIXELS, f"{name}: {quoted(path)}", "pixels", "Scale it down.")
+    limits.check(image.width * image.height, limits.MOST_PIXELS, f"{name}: {shown(path)}", "pixels", "Scale it down.")
     return image
 
 

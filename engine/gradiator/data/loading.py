@@ -66,7 +66,7 @@ def read_file(source: str | Path, image_size: int | None = None) -> Contents:
     if IDX_NAME.fullmatch(path.name):
         return folders.read_idx_pair(path)
     raise DataError(
-        f"There is no built-in dataset called {str(source)!r}. Choose one of: {', '.join(NAMES)}; "
+        f"There is no built-in dataset called '{source}'. Choose one of: {', '.join(NAMES)}; "
         f"a folder of images; an IDX file; or a file that ends in {', '.join(READERS)}."
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import reprlib
 import sys
 from typing import Any, TypeVar
 
@@ -13,6 +14,13 @@ Kind = TypeVar("Kind")
 
 DEEPEST = 64  # copying or saving anything much deeper would overflow the stack
 BYTES_A_VALUE = 80
+
+
+def shown(value: object) -> str:
+    """Someone's value, quoted and cut short, for a message."""
+    shortener = reprlib.Repr()
+    shortener.maxstring, shortener.maxlevel = 60, 2
+    return shortener.repr(value)
 
 
 def from_json(content: bytes | str, subject: str = "it") -> Any:
@@ -50,6 +58,8 @@ def checked(plain: Any, kind: type[Kind] | Any, where: str = "") -> Kind:
     """The value as the type that `kind` annotates. `where` names it."""
     try:
         converted: Kind = msgspec.convert(plain, kind)
+    except UnicodeError:
+        raise ValueError(f"{where or 'it'} holds a name that is not valid text") from None
     except msgspec.ValidationError as error:
         fault, _, path = str(error).partition(" - at ")
         place = (where + path.rpartition("$")[2].rstrip("`")).lstrip(".") or "it"

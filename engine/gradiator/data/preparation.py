@@ -14,7 +14,8 @@ from gradiator.data import limits
 from gradiator.data.cells import MARKS, Cells
 from gradiator.data.dataset import DataError, Split, split_rows
 from gradiator.data.features import Feature
-from gradiator.data.table import Table, places, quoted, some
+from gradiator.data.plain import shown
+from gradiator.data.table import Table, places, some
 from gradiator.graph import FLOAT, INT, Array
 
 AUTO, CLASSIFICATION, REGRESSION = TASKS = ("auto", "classification", "regression")
@@ -42,7 +43,7 @@ class TableOptions:
     def __post_init__(self) -> None:
         for name, value, choices in (("task", self.task, TASKS), ("decimal", self.decimal, DECIMALS)):
             if value not in choices:
-                raise DataError(f"{name} must be one of {', '.join(choices)}, not {quoted(value)}.")
+                raise DataError(f"{name} must be one of {', '.join(choices)}, not {shown(value)}.")
         if any(isinstance(each, str) for each in (self.inputs, self.without, self.categories)):
             raise DataError("inputs, without and categories must be lists of column names.")
 
@@ -81,10 +82,10 @@ class Preparation:
         cells = Cells(self._table, name, may_be_classes=True)
         if (gaps := cells.gaps).any():
             where = places(self._table.unit, self._table.lines[gaps])
-            self.notes.append(f"Left out {gaps.sum():,} of {len(gaps):,} rows, which have no {quoted(name)}: {where}.")
+            self.notes.append(f"Left out {gaps.sum():,} of {len(gaps):,} rows, which have no {shown(name)}: {where}.")
             cells = Cells(self._table, name, np.flatnonzero(~gaps), may_be_classes=True)
         if cells.variety < 2:
-            raise DataError(f"Column {quoted(name)} has fewer than two different values. Choose another target.")
+            raise DataError(f"Column {shown(name)} has fewer than two different values. Choose another target.")
         return cells
 
     def _refuse_totals(self) -> None:
@@ -92,7 +93,7 @@ class Preparation:
         last, first_column = self._rows[-1], next(iter(self._table.columns.values()))
         label = first_column[last].as_py()
         if _NAMES_TOTALS.fullmatch(label.strip()) and first_column.index(label).as_py() == last:
-            raise DataError(f"{self._table.place(last)} looks like a row of totals ({quoted(label)}). Delete it.")
+            raise DataError(f"{self._table.place(last)} looks like a row of totals ({shown(label)}). Delete it.")
 
     def _take_target(self, cells: Cells) -> tuple[Feature, Array]:
         name, task = cells.name, self._options.task
@@ -101,7 +102,7 @@ class Preparation:
             if task == REGRESSION or (task == AUTO and not are_classes(values)):
                 self._split(None)
                 target = Feature.of_numbers(name, values[self.splits["train"]], mark, cells.unit)
-                self.notes.append(f"Regression: the target {quoted(name)} is {target.summary()}.")
+                self.notes.append(f"Regression: the target {shown(name)} is {target.summary()}.")
                 return target, target.standardised(values)
             distinct, labels = np.unique(values, return_inverse=True)
             self._check_classes(name, len(distinct))
@@ -113,16 +114,16 @@ class Preparation:
             labels = target.numbered(cells)
         if task == AUTO and len(target.categories) > max(len(labels) / 2, MOST_NUMBERED_CLASSES):
             raise DataError(
-                f"Column {quoted(name)} has {len(target.categories):,} different values in {len(labels):,} rows "
+                f"Column {shown(name)} has {len(target.categories):,} different values in {len(labels):,} rows "
                 f"({some(target.categories, 3)}), too many for classes. Choose another target."
             )
         self._split(labels.astype(INT))
-        self.notes.append(f"Classification: the target {quoted(name)} has {target.summary()}.{hint}")
+        self.notes.append(f"Classification: the target {shown(name)} has {target.summary()}.{hint}")
         self._note_look_alikes(target)
         return target, labels.astype(INT)
 
     def _check_classes(self, name: str, count: int) -> None:
-        limits.check(count, limits.MOST_CLASSES, f"Column {quoted(name)}", "different values", "Choose another column.")
+        limits.check(count, limits.MOST_CLASSES, f"Column {shown(name)}", "different values", "Choose another column.")
 
     def _split(self, labels: Array | None) -> None:
         options = self._options
@@ -131,22 +132,22 @@ class Preparation:
     def _take_inputs(self) -> Array:
         chosen = dict.fromkeys(map(self._table.find, self._options.inputs))
         if self.target.column in chosen:
-            raise DataError(f"{quoted(self.target.column)} is the target, so it cannot be an input too.")
+            raise DataError(f"{shown(self.target.column)} is the target, so it cannot be an input too.")
         blocks, width, unwanted = [], 0, {*map(self._table.find, self._options.without)}
         for name in chosen or [name for name in self._table.columns if name != self.target.column]:
             if name in unwanted:
-                self.notes.append(f"Left out {quoted(name)}, as asked.")
+                self.notes.append(f"Left out {shown(name)}, as asked.")
                 continue
             cells = Cells(self._table, name, self._rows)
             if reason := self._why_not(cells, is_chosen=name in chosen or name in self._categories):
-                self.notes.append(f"Left out {quoted(name)}: {reason}.")
+                self.notes.append(f"Left out {shown(name)}: {reason}.")
                 continue
             feature, block = self._feature(cells)
             width += len(feature.names)
             limits.check(width * len(self._rows), limits.MOST_NUMBERS, self._table.name, "numbers once it is encoded")
             blocks.append(feature.encode(cells) if block is None else block)
             self.features.append(feature)
-            self.notes += [f"Input {quoted(name)}: {feature.summary()}.", *feature.remarks(cells)]
+            self.notes += [f"Input {shown(name)}: {feature.summary()}.", *feature.remarks(cells)]
             self._note_look_alikes(feature)
         if not blocks:
             raise DataError(f"{self._table.name} has no column to learn from. {' '.join(self.notes[-3:])}")
@@ -166,7 +167,7 @@ class Preparation:
         if cells.are_dates:
             return "it holds dates or times. Turn them into numbers, such as a year or an hour, to use them"
         if cells.variety > min(MANY_CATEGORIES, max(len(self._rows) / 2, MOST_NUMBERED_CLASSES)):
-            return f"it is text with {cells.variety:,} different values, such as {quoted(cells.distinct[0].as_py())}"
+            return f"it is text with {cells.variety:,} different values, such as {shown(cells.distinct[0].as_py())}"
         return ""
 
     def _feature(self, cells: Cells) -> tuple[Feature, Array | None]:
@@ -179,7 +180,7 @@ class Preparation:
         self._check_classes(cells.name, cells.variety)
         if cells.name not in self._categories and cells.is_number.any():
             numbers = some(cells.distinct.filter(cells.is_number).to_pylist(), 3)
-            self.notes.append(f"{quoted(cells.name)} is mostly text, so its numbers ({numbers}) are categories too.")
+            self.notes.append(f"{shown(cells.name)} is mostly text, so its numbers ({numbers}) are categories too.")
         return Feature.of_categories(cells, training), None
 
     def _numbers(self, cells: Cells, advice: str) -> tuple[Array, str]:
@@ -200,7 +201,7 @@ class Preparation:
         counts = collections.Counter(map(_plainly, feature.categories))
         if alike := [each for each in feature.categories if counts[_plainly(each)] > 1]:
             self.notes.append(
-                f"In {quoted(feature.column)}, {some(alike)} look alike, but are kept apart, as AA and Aa must be. "
+                f"In {shown(feature.column)}, {some(alike)} look alike, but are kept apart, as AA and Aa must be. "
                 "If they mean the same, spell them the same."
             )
 

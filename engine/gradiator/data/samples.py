@@ -13,9 +13,10 @@ import numpy as np
 
 from gradiator.data import limits
 from gradiator.data.dataset import DataError, Dataset, Split
+from gradiator.data.plain import shown
 from gradiator.data.preparation import are_classes
 from gradiator.data.sources import File, reading
-from gradiator.data.table import quoted, some, tidy
+from gradiator.data.table import some, tidy
 from gradiator.graph import BYTE, FLOAT, INT, Array
 
 SPLIT_WORDS: dict[str, Split] = {
@@ -98,7 +99,7 @@ def paired(name: str, arrays: Mapping[str, Array]) -> Samples:
         if {*words} & (INPUT_WORDS | LABEL_WORDS) and "names" not in words:
             role: tuple[Split, bool] = split, bool({*words} & LABEL_WORDS)
             if found.setdefault(role, key) != key:
-                raise DataError(f"{name} holds both {quoted(found[role])} and {quoted(key)}. Keep one of them.")
+                raise DataError(f"{name} holds both {shown(found[role])} and {shown(key)}. Keep one of them.")
     if not found or any((split, not is_labels) not in found for split, is_labels in found):
         raise DataError(
             f"{name} holds {some(arrays) or 'nothing'}, but needs inputs with their labels: arrays called x and y "

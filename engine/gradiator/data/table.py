@@ -6,7 +6,6 @@ import csv
 import io
 import itertools
 import re
-import reprlib
 import statistics
 import unicodedata
 import zipfile
@@ -18,6 +17,7 @@ import numpy as np
 
 from gradiator.data import limits
 from gradiator.data.dataset import DataError
+from gradiator.data.plain import shown
 from gradiator.data.sources import File, reading
 from gradiator.graph import Array
 
@@ -54,7 +54,7 @@ class Table:
         """A column's name, from that name in any case and spacing."""
         alike = [name for name in self.columns if name.casefold() == tidy(str(wanted)).casefold()]
         if wanted not in self.columns and len(alike) != 1:
-            raise DataError(f"{self.name} has no column {quoted(wanted)}. Its columns are {some(self.columns, 30)}.")
+            raise DataError(f"{self.name} has no column {shown(wanted)}. Its columns are {some(self.columns, 30)}.")
         return wanted if wanted in self.columns else alike[0]
 
     @staticmethod
@@ -65,17 +65,11 @@ class Table:
         return Table(name, dict(zip(names, columns, strict=True)), lines)
 
 
-def quoted(text: object) -> str:
-    shortener = reprlib.Repr()
-    shortener.maxstring = 60
-    return shortener.repr(text)
-
-
 def some(items: Iterable[Any], most: int = 8) -> str:
     """A list in words, cut short."""
     every = list(items)
-    shown = ", ".join(quoted(each) if isinstance(each, str) else str(each) for each in every[:most])
-    return shown + (f" and {len(every) - most:,} more" if len(every) > most else "")
+    listed = ", ".join(shown(each) if isinstance(each, str) else str(each) for each in every[:most])
+    return listed + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def places(unit: str, lines: Sequence[int] | Array) -> str:
@@ -133,10 +127,10 @@ def read_excel(file: File) -> Table:
             file.unzipped()
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        if (sheet := next((each for each in sheets if each.height), None)) is None:
-            raise DataError(f"{file.name} is empty.")
+        if (sheet := next((each for each in sheets if min(each.height, each.width) > 1), None)) is None:
+            raise DataError(f"{file.name} is empty, or has no sheet with at least two rows and two columns.")
         limits.check(sheet.height * sheet.width, limits.MOST_CELLS, file.name, "cells")
-        notes = [f"Read the sheet {quoted(sheet.name)} alone, of {some(book.sheet_names)}."] * (
+        notes = [f"Read the sheet {shown(sheet.name)} alone, of {some(book.sheet_names)}."] * (
             len(book.sheet_names) > 1
         )
         rows = ((number, [*map(_as_text, row)]) for number, row in enumerate(sheet.iter_rows(), 1))
@@ -159,7 +153,7 @@ def read_parquet(file: File) -> Table:
         read, columns = source.read(), {}
         for name, cells in zip(_names(read.column_names, notes), read.columns, strict=True):
             if pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
-                notes.append(f"Left out {quoted(name)}: its cells hold lists, records or bytes.")
+                notes.append(f"Left out {shown(name)}: its cells hold lists, records or bytes.")
             else:
                 columns[name] = cells.cast(pa.string()).fill_null("")
         return Table(file.name, columns, np.arange(1, read.num_rows + 1), notes=notes)
@@ -256,7 +250,7 @@ def _names(header: Sequence[str], notes: list[str]) -> list[str]:
         while name in names:
             name = f"{name[-LONGEST_NAME + 10 :]} ({number})"
         if given and name != given:
-            notes.append(f"Column {number} repeats the name {quoted(given)}, so it is called {quoted(name)}.")
+            notes.append(f"Column {number} repeats the name {shown(given)}, so it is called {shown(name)}.")
         names[name] = None
     return list(names)
 

@@ -78,7 +78,8 @@ class TableDataset(Dataset):
     def restored(cls, arrays: Mapping[str, Array], described: Mapping[str, Any]) -> Dataset:
         data = super().restored(arrays, described)
         assert isinstance(data, TableDataset)
-        data.features = [Feature.restored(each) for each in checked(described["features"], list, "data.features")]
+        features: list[Any] = checked(described["features"], list, "data.features")
+        data.features = [*map(Feature.restored, features)]
         data.target = Feature.restored(described.get("target"))
         if data.input_shape != (sum(len(each.names) for each in data.features),):
             raise ValueError("the columns of its table do not match its rows")

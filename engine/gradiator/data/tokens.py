@@ -12,8 +12,10 @@ from gradiator.data.plain import checked, from_json
 
 BYTES = 256
 
-# Encoding takes some hundred bytes for each one of the text, so it goes in stretches. No token spans the end of a word.
-_STRETCH = re.compile(r".{1,65536}.*?(?:(?<=[!-~])(?=[ \n])|\Z)", re.DOTALL)
+# Encoding takes some hundred bytes for each one of the text, so it goes in stretches, which end where a word does.
+_STRETCH = re.compile(r".{1,65536}+.{0,65536}?(?:(?<=[!-~])(?=[ \n])|\Z)|.{65536}", re.DOTALL)
+# Learning takes time in the square of a word's length, so a long one is cut up first.
+_LONG_WORD = re.compile(r"(\S{100}|\s{100})")
 
 
 class _Model(TypedDict):
@@ -108,8 +110,9 @@ class BytePairs(Tokenizer):
             raise ValueError(f"BPE has a token for each byte, so vocab_size must be {BYTES} or more, not {size}.")
         new = _on_bytes(models.BPE())
         alphabet = pre_tokenizers.ByteLevel.alphabet()
+        pieces = (piece for text in texts for piece in _LONG_WORD.split(text))
         new.train_from_iterator(
-            texts, trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
+            pieces, trainers.BpeTrainer(vocab_size=size, initial_alphabet=alphabet, show_progress=False)
         )
         return cls(new.to_str())
 

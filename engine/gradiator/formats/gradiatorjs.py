@@ -15,13 +15,14 @@ import numpy as np
 
 from gradiator import nn
 from gradiator.backends.base import Backend
+from gradiator.data.plain import shown
 from gradiator.graph import FLOAT, Array, Shape, ShapeError
 from gradiator.training import stack
 from gradiator.training.experiment import Experiment
 from gradiator.training.experiment_spec import MOST_LAYERS
 from gradiator.training.layer_specs import LAYER_KINDS, LayerSpec, Place, written
 from gradiator.training.run import Run
-from gradiator.training.spec import ExperimentError, as_table, of_kind, one_of, shown
+from gradiator.training.spec import ExperimentError, as_table, of_kind, one_of
 from gradiator.val import Val
 
 MOST_BYTES = 100 * 2**20

@@ -19,13 +19,13 @@ import safetensors.numpy
 
 from gradiator import nn
 from gradiator.data import plain
+from gradiator.data.plain import shown
 from gradiator.formats.imports import read_source
 from gradiator.formats.weights import MOST_BYTES
 from gradiator.graph import FLOAT, Array
 from gradiator.training.files import tensors
 from gradiator.training.files.archive import FileError, replacing, understanding
 from gradiator.training.files.schema import Count
-from gradiator.training.spec import shown
 from gradiator.val import Val
 
 SAFETENSORS, MANIFEST = ".safetensors", ".json"

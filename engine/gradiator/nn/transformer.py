@@ -18,6 +18,8 @@ from gradiator.ops.elementwise import where
 from gradiator.ops.movement import cat
 from gradiator.val import Val
 
+MOST_POSITIONS = 8192
+
 
 class Embedding(Weighted):
     """A table with a learnt vector for each token."""
@@ -60,6 +62,8 @@ class CausalSelfAttention(Module):
         if x.ndim != 3:
             raise ShapeError(f"expected shape (batch, positions, {self.width}), but got {x.shape}.")
         batch, length, _ = x.shape
+        if length > MOST_POSITIONS:
+            raise ShapeError(f"attention compares every pair of positions, and takes at most {MOST_POSITIONS:,}.")
         queries, keys, values = (
             part.reshape(batch, length, self.heads, -1).transpose(1, 2)  # [B, heads, T, C / heads]
             for part in self.qkv(x).split(self.width, -1)

@@ -14,6 +14,7 @@ from gradiator.data.builtin import DATASETS
 from gradiator.data.corpus import TEXTS, Corpus
 from gradiator.data.dataset import DataError, Dataset
 from gradiator.data.loading import NAMES, Contents, read_file
+from gradiator.data.plain import shown
 from gradiator.data.table import Table, tidy
 from gradiator.data.text import TextDataset
 from gradiator.ops.random import seeded
@@ -25,7 +26,7 @@ from gradiator.training.layer_specs import Place
 from gradiator.training.objectives import BINARY, CROSS_ENTROPY
 from gradiator.training.presets import DEFAULT_PRESET, GROUPS, PRESETS
 from gradiator.training.run import Run
-from gradiator.training.spec import ExperimentError, shown
+from gradiator.training.spec import ExperimentError
 from gradiator.training.stack import LayerReport
 from gradiator.training.task_specs import Base, FineTuneSpec
 from gradiator.training.text_spec import TextSpec

@@ -11,12 +11,13 @@ from gradiator import nn
 from gradiator.data.builtin import DATASETS
 from gradiator.data.corpus import TEXTS
 from gradiator.data.full import FULL
+from gradiator.data.plain import shown
 from gradiator.training import fixed_weights
 from gradiator.training.file_spec import OWN_DATA, FileSpec
 from gradiator.training.layer_specs import LAYER_KINDS, Dense, Flatten, LayerSpec
 from gradiator.training.objectives import LOSSES
 from gradiator.training.points_spec import POINTS, PointsSpec
-from gradiator.training.spec import ExperimentError, Spec, Text, as_table, of_kind, one_of, shown
+from gradiator.training.spec import ExperimentError, Spec, Text, as_table, of_kind, one_of
 from gradiator.training.task_specs import TASK_KINDS, SupervisedSpec, TaskSpec
 from gradiator.training.task_specs.base import STACK_SETTINGS
 from gradiator.training.text_spec import OWN, TextSpec

@@ -10,11 +10,12 @@ from gradiator.data import builtin, limits
 from gradiator.data.dataset import DataError, Dataset
 from gradiator.data.full import FULL, load_named
 from gradiator.data.loading import dataset_of
+from gradiator.data.plain import shown
 from gradiator.data.preparation import AUTO, DECIMALS, TASKS, usual_target
 from gradiator.data.samples import Samples
 from gradiator.data.table import LONGEST_NAME, Table, tidy
 from gradiator.data.tabular import TableDataset
-from gradiator.training.spec import ExperimentError, Text, shown
+from gradiator.training.spec import ExperimentError, Text
 from gradiator.training.training_specs import DataSpec
 
 OWN_DATA = "own data"

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from gradiator.data.plain import shown
 from gradiator.graph import FLOAT, Array
 from gradiator.nn import Module
-from gradiator.training.spec import ExperimentError, as_table, shown
+from gradiator.training.spec import ExperimentError, as_table
 
 LARGEST = 1e30
 

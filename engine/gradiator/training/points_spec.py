@@ -10,7 +10,8 @@ import param
 
 from gradiator.data import builtin
 from gradiator.data.dataset import DataError, Dataset
-from gradiator.training.spec import ExperimentError, shown
+from gradiator.data.plain import shown
+from gradiator.training.spec import ExperimentError
 from gradiator.training.training_specs import DataSpec
 
 POINTS, POINTS_TITLE = "points", "Your points"

@@ -6,11 +6,12 @@ Widgets are made from those declarations. So are the checks on plain data, which
 from __future__ import annotations
 
 import difflib
-import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self, TypeVar
 
 import param
+
+from gradiator.data.plain import shown
 
 Kind = TypeVar("Kind", bound="Spec")
 
@@ -114,11 +115,6 @@ def one_of(choices: Iterable[str], value: Any, where: str) -> str:
     if not isinstance(value, str) or value.lower() not in by_lower_case:
         raise ExperimentError(f"{where} cannot be {shown(value)}. {_advice(value, list(by_lower_case.values()))}")
     return by_lower_case[value.lower()]
-
-
-def shown(value: Any) -> str:
-    """Someone's value, quoted and cut short, for a message."""
-    return reprlib.repr(value)
 
 
 def _advice(wrong: Any, choices: list[str]) -> str:

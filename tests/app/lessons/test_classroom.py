@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gradiator import Experiment
+from gradiator.formats.tables import to_toml
 from gradiator_app import session
 from gradiator_app.draft import Draft
 from gradiator_app.lessons import answers
@@ -96,3 +98,15 @@ def test_the_lesson_in_the_docs_plays():
     lesson = rehearse(Lesson.read(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1].encode()))
     stopped, fixed = play(lesson, "numpy")
     assert "loss is above" in stopped.stop_reason and fixed.evaluate()["loss"] < 0.2
+
+
+def test_an_experiment_file_opens_as_a_new_run_in_the_place_of_the_lesson(enter):
+    classroom, exported = enter("xor"), to_toml(Experiment.load("penguins"))
+    classroom.open_file("mine.toml", b"\xef\xbb\xbf" + exported.replace(b"\n", b"\r\n"))
+    deadline = time.monotonic() + 60
+    while classroom.lesson:
+        assert time.monotonic() < deadline and not classroom.workbench.problem
+        classroom.workbench.refresh()
+        time.sleep(0.005)
+    settle(classroom)
+    assert to_toml(classroom.workbench.experiment) == exported

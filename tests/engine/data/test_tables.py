@@ -41,20 +41,26 @@ def with_cell(line, column, cell, rows=ROWS):
     return written(rows)
 
 
-def as_xlsx(rows):
+def as_xlsx(*sheets):
     def cell(value):
         if isinstance(value, str):
             return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
         return "<c/>" if value is None else f"<c><v>{value}</v></c>"
 
-    relation = '<Relationships><Relationship Id="a" Type="{}" Target="{}"/></Relationships>'.format
-    office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+    def relations(kind, *targets):
+        office = f"http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}"
+        each = (f'<Relationship Id="a{n}" Type="{office}" Target="{target}"/>' for n, target in enumerate(targets))
+        return f"<Relationships>{''.join(each)}</Relationships>"
+
+    paths = [f"worksheets/{n}.xml" for n in range(len(sheets))]
+    listed = "".join(f'<sheet name="Homes {n}" r:id="a{n}"/>' for n in range(len(sheets)))
     with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
-        book.writestr("_rels/.rels", relation(f"{office}/officeDocument", "xl/workbook.xml"))
-        book.writestr("xl/_rels/workbook.xml.rels", relation(f"{office}/worksheet", "worksheets/a.xml"))
-        book.writestr("xl/workbook.xml", '<workbook><sheets><sheet name="Homes" r:id="a"/></sheets></workbook>')
-        book.writestr("xl/worksheets/a.xml", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
+        book.writestr("_rels/.rels", relations("officeDocument", "xl/workbook.xml"))
+        book.writestr("xl/_rels/workbook.xml.rels", relations("worksheet", *paths))
+        book.writestr("xl/workbook.xml", f"<workbook><sheets>{listed}</sheets></workbook>")
+        for path, rows in zip(paths, sheets, strict=True):
+            cells = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            book.writestr(f"xl/{path}", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
     return file.getvalue()
 
 
@@ -80,6 +86,7 @@ SAVED = {
     "trailing separators.csv": written().replace("\n", ",\n"),
     "spaces.csv": written(cell=lambda cell: " " if cell is None else f" {cell}\xa0"),
     **{f"gap {n}.csv": with_cell(5, "price", gap) for n, gap in enumerate(["NA", "n/a", "#N/A", "null", "?", "-"])},
+    "notes first.xlsx": as_xlsx([["About"], ["Prices in francs"]], [HEADER, *ROWS]),
     "excel.xlsx": as_xlsx([["Homes"], [], HEADER, *ROWS]),
     "arrow.parquet": as_parquet(),
 }
@@ -161,6 +168,12 @@ def test_the_report_names_each_row_and_column_that_was_changed_or_left_out():
         "Filled gaps in 'price' with the mean: line 6.",
     ):
         assert part in report
+
+
+@pytest.mark.parametrize("date", ["{} Mar 2024", "{}-Mar-24", "{}. März 2024", "March {}, 2024 09:30"])
+def test_dates_with_the_name_of_a_month_are_no_categories(date):
+    rows = [[date.format(n % 5 + 1), *row] for n, row in enumerate(ROWS)]
+    assert "Left out 'sold': it holds dates" in " ".join(load(written([["sold", *HEADER], *rows])).notes)
 
 
 def test_the_task_follows_the_target_unless_it_is_given():

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from gradiator import nn
-from gradiator.data.plain import checked
+from gradiator.data.plain import checked, shown
 from gradiator.nn import functional as F
 from gradiator.nn.losses import Loss
 from gradiator.optim.schedules import SCHEDULES, Constant
 from gradiator.training import tasks
-from gradiator.training.spec import shown
 
 KINDS: dict[str, Any] = {
     **{
@@ -37,8 +36,14 @@ def _is_score(kind: Any) -> bool:
     return getattr(kind, "function", kind) in _SCORES
 
 
+def _is_layer(kind: Any) -> bool:
+    """Whether it is a module that takes one input."""
+    is_module = isinstance(kind, type) and issubclass(kind, nn.Module) and not _is_score(kind)
+    return is_module and kind not in (nn.Module, nn.ModuleList, nn.Activation, tasks.Denoiser)
+
+
 ROLES: dict[str, Callable[[Any], bool]] = {
-    "model": lambda kind: isinstance(kind, type) and issubclass(kind, nn.Module) and not _is_score(kind),
+    "model": _is_layer,
     "objective": lambda kind: kind in _OBJECTIVES,
     "loss": _is_score,
     "metrics": _is_score,
@@ -48,7 +53,7 @@ ROLES: dict[str, Callable[[Any], bool]] = {
 # These set how much work a layer is, with no weights in the file to show for it.
 MOST_PARTS, PARTS_IN_A_BLOCK = 1000, 15
 BOUNDS = {
-    **dict.fromkeys(["kernel_size", "stride", "padding", "dilation", "scale_factor"], (0, 256)),
+    **dict.fromkeys(["kernel_size", "stride", "padding", "dilation", "scale_factor"], (0, 64)),
     **dict.fromkeys(["layers", "top_k"], (1, 1000)),
 }
 
@@ -116,10 +121,8 @@ class _Checker:
         if (kind := KINDS.get(description.kind)) is None:
             raise ValueError(f"there is no part called {shown(description.kind)}")
         self._count(1)
-        if not isinstance(kind, type):
+        if not isinstance(kind, type) or kind is nn.ModuleList:  # which has no place in a file
             return kind
-        if kind in (nn.Module, nn.ModuleList, nn.Activation):
-            raise ValueError(f"{kind.__name__} is not a layer that can be run")
         if description.arguments is None or (description.layers and kind is not nn.Sequential):
             raise ValueError(f"{kind.__name__} must be given by its arguments")
         for number, layer in enumerate(description.layers):
@@ -137,7 +140,7 @@ class _Checker:
     def _argument(self, value: Any, hint: Any, name: str, where: str) -> None:
         if isinstance(hint, type) and hint.__module__.startswith("gradiator"):
             kind = self.part(value, where)
-            if not (isinstance(kind, type) and issubclass(kind, hint)) or issubclass(kind, Loss):
+            if not (_is_layer(kind) if hint is nn.Module else kind is hint):
                 raise ValueError(f"{where} cannot be {kind.__name__}")
             return
         checked(value, hint, where)

@@ -13,7 +13,7 @@ import numpy as np
 from gradiator import nn
 from gradiator.backends import get_backend
 from gradiator.backends.base import Backend
-from gradiator.data.plain import checked
+from gradiator.data.plain import checked, shown
 from gradiator.graph import INT, Array
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
@@ -23,7 +23,6 @@ from gradiator.training.files.resuming import Resumption
 from gradiator.training.history import History
 from gradiator.training.objectives import Objective, Score
 from gradiator.training.run import Run
-from gradiator.training.spec import shown
 
 MOST_COLUMNS = 10_000
 
@@ -80,10 +79,12 @@ class SavedRun:
         members = [entry["origin"]["arrays"], *(each["arrays"] for each in entry["snapshots"])]
         members += [each["arrays"] for each in entry["edits"]] + [self.data["arrays"]] * (not self.data["built in"])
         self.arrays = {member: archive.arrays(member) for member in members}
-        self._check_batches(snapshots)
+        self._check_record(snapshots)
 
-    def _check_batches(self, snapshots: list[int]) -> None:
-        sequences = {
+    def _check_record(self, snapshots: list[int]) -> None:
+        if len(self.validation) != len({"batch", *self.entry["terms"]}):
+            raise ValueError("its validations have other scores than its batches")
+        sequences: dict[str, list[int] | Array] = {
             "edits": [edit.batch for edit in self.edits],
             "snapshots": snapshots,
             "validations": self.validation["batch"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -11,20 +12,21 @@ from gradiator.backends.base import Backend
 from gradiator.data import downloads
 from gradiator.data.dataset import Dataset
 from gradiator.data.full import load_named
+from gradiator.data.plain import shown
 from gradiator.data.tabular import TableDataset
 from gradiator.data.text import TextDataset
 from gradiator.graph import FLOAT, Array
 from gradiator.nn.functional import checked_probability
 from gradiator.optim.optimizers import OPTIMIZERS, Optimizer
 from gradiator.optim.schedules import Schedule
-from gradiator.training import edits
+from gradiator.training import arguments
 from gradiator.training.experiment import Experiment
 from gradiator.training.files import parts, schema
 from gradiator.training.files.archive import FileError, Packed
 from gradiator.training.objectives import Objective, Score
 from gradiator.training.run import Run
-from gradiator.training.spec import shown
 from gradiator.training.state import MODEL, OPTIMIZER, SCALING, Group, Position, Settings, State, weights_in, with_slots
+from gradiator.training.tasks import Distillation, Triplet
 from gradiator.training.timeline import SNAPSHOT_BUDGET, Edit, Timeline
 
 if TYPE_CHECKING:
@@ -47,16 +49,19 @@ class Resumption:
 
     def run(self, backend: Backend) -> Run:
         saved, entry = self.saved, self.saved.entry
-        experiment = None if entry["experiment"] is None else Experiment.from_dict(entry["experiment"], "experiment.")
+        experiment = None if entry["experiment"] is None else Experiment.from_dict(entry["experiment"], "experiment: ")
         model = self._model()
         first = self._settings(entry["settings"], model)
+        data, objective = self._data(), self._part("objective", entry["objective"], self.objective)
+        if objective and not (self.objective or self.model):
+            _check_objective(objective, model, data)
         run = Run(
             model,
-            self._data(),
+            data,
             first.optimizer,
             first.batch_size,
             device=backend,
-            objective=self._part("objective", entry["objective"], self.objective),
+            objective=objective,
             loss=self._part("loss", entry["loss"], self.loss),
             metrics={
                 name: self._part("metrics", each, self.metrics.get(name)) for name, each in entry["metrics"].items()
@@ -125,16 +130,16 @@ class Resumption:
         for group in groups:
             if group.options.keys() != optimizer.defaults.keys():
                 raise ValueError(f"{type(optimizer).__name__} needs the options {', '.join(optimizer.defaults)}")
-            edits.check_options(optimizer, group.options)
+            arguments.check_options(optimizer, group.options)
         number = (stored["schedule"] or {}).get("number")
         own = next((each for place, each in enumerate(self.schedules) if place == number), None)
         rebuilt: dict[str, Any] = {
             "optimizer": optimizer,
             "groups": groups,
-            "schedule": edits.checked_schedule(self._part("schedule", stored["schedule"], own)),
-            "clip": edits.checked_clip(stored["clip"]),
-            "precision": edits.checked_precision(stored["precision"]),
-            "loss_scale": edits.checked_loss_scale(stored["loss_scale"]),
+            "schedule": arguments.checked_schedule(self._part("schedule", stored["schedule"], own)),
+            "clip": arguments.checked_clip(stored["clip"]),
+            "precision": arguments.checked_precision(stored["precision"]),
+            "loss_scale": arguments.checked_loss_scale(stored["loss_scale"]),
         }
         return Settings(**{**stored, **rebuilt})
 
@@ -183,6 +188,14 @@ class Resumption:
             if name not in expected and not is_idle:
                 raise ValueError(f"a snapshot holds {shown(name)}, which does not fit the model")
         return State(dict(arrays), settings, position)
+
+
+def _check_objective(objective: Any, model: nn.Module, data: Dataset) -> None:
+    wanted = typing.get_type_hints(type(objective).__call__)["model"]
+    if not isinstance(model, wanted):
+        raise ValueError(f"its {objective.name} objective needs a {wanted.__name__}, not a {type(model).__name__}")
+    if isinstance(objective, Distillation | Triplet) and "labels" not in data.train:
+        raise ValueError(f"its {objective.name} objective needs labels, which its data lacks")
 
 
 def _weights_of(run: Run) -> dict[str, Array]:

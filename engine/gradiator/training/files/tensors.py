@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors
 
+from gradiator.data.plain import shown
 from gradiator.graph import Array
-from gradiator.training.spec import shown
 
 MOST_HEADER_BYTES = 4 * 2**20
 MOST_AXES = 32

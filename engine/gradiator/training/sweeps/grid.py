@@ -14,11 +14,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import param
 
+from gradiator.data.plain import shown
 from gradiator.ops.random import seeded
-from gradiator.training import edits
+from gradiator.training import arguments
 from gradiator.training.experiment import Experiment
 from gradiator.training.run import Run
-from gradiator.training.spec import ExperimentError, Spec, shown
+from gradiator.training.spec import ExperimentError, Spec
 
 MOST_MEMBERS = 500
 NOT_SWEPT = ("seed", "title", "description", "speed", "layers")
@@ -39,11 +40,11 @@ def plans(source: Source, grid: Grid, seeds: int | Sequence[int], device: str) -
         raise TypeError(f"A sweep needs an Experiment or a function that makes a Run, not {shown(source)}.")
     if isinstance(seeds, int):
         first = source.seed if isinstance(source, Experiment) else 0
-        seeds = range(first, first + edits.whole_number("seeds", seeds, 1))
+        seeds = range(first, first + arguments.whole_number("seeds", seeds, 1))
     if "seed" in grid:
         raise ExperimentError("The seed is not part of the grid. Give the number of seeds, or a list, as seeds.")
     columns = {name: _values(name, values) for name, values in grid.items()}
-    chosen = [edits.whole_number("A seed", seed, 0) for seed in _values("seeds", seeds)]
+    chosen = [arguments.whole_number("A seed", seed, 0) for seed in _values("seeds", seeds)]
     if (size := math.prod(map(len, columns.values())) * len(chosen)) > MOST_MEMBERS:
         raise ExperimentError(
             f"This sweep has {size:,} runs, and the limit is {MOST_MEMBERS}. Use fewer values or seeds."

@@ -11,7 +11,7 @@ from gradiator.data.dataset import Dataset
 from gradiator.data.text import TextDataset
 from gradiator.training.layer_specs import written
 from gradiator.training.presets import CLASSIFIERS, LANGUAGE_MODELS
-from gradiator.training.spec import Text
+from gradiator.training.spec import ExperimentError, Text
 from gradiator.training.task_specs.base import Base, TaskSpec, needs_classes
 from gradiator.training.task_specs.language import scoring_for
 from gradiator.training.tasks import Distillation, Student, copy_to_tune
@@ -112,7 +112,8 @@ class DistillationSpec(TaskSpec):
         return {"objective": Distillation(self.temperature, self.weight, self.top_k)}
 
     def base_in(self, model: nn.Module) -> nn.Module:
-        assert isinstance(model, Student)
+        if not isinstance(model, Student):
+            raise ExperimentError("A run of distillation needs a model that carries its teacher.")
         return model.teacher
 
 

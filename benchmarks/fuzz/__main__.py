@@ -1,0 +1,3 @@
+from benchmarks.fuzz.campaign import main
+
+main()
