@@ -60,7 +60,7 @@ class Notices(pn.viewable.Viewer):
         if message and message == status.run.stop_reason:
             message = f"Breakpoint. {marks.retitled(message, status.run)}"
         if status.state == "failed":
-            message = f"The run failed at batch {status.batch}. {message.rstrip('.')}. Reset starts it again."
+            message = f"The run failed at batch {status.batch}. {message.rstrip('.')}. You can save, rewind or Reset."
         desk = self.workbench.desk
         if failure := next((each.status.save_error for each in desk.unsaved()), desk.save_error):
             message = f"{message}\nAutosave failed, so use Save to keep your work. {failure}".strip()

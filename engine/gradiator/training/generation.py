@@ -10,7 +10,7 @@ import numpy as np
 
 from gradiator.data.text import TextDataset, left_out
 from gradiator.graph import INT, Array
-from gradiator.training.edits import whole_number
+from gradiator.training.arguments import whole_number
 from gradiator.training.step import Step
 from gradiator.val import Val
 

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from gradiator.training.edits import whole_number
+from gradiator.training.arguments import whole_number
 from gradiator.training.run import Run
 
 RATE_SECONDS = 2.0  # the speed shown is the mean over this long

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
-from gradiator.training import edits
+from gradiator.training import arguments, edits
 from gradiator.training.recipe import Recipe
 from gradiator.training.state import MODEL, Position, Settings, State, slot_name, with_cohorts, with_slots
 
@@ -24,11 +24,11 @@ def starting_state(
     settings = Settings(
         optimizer=optimizer,
         groups=edits.groups_of(optimizer, recipe),
-        batch_size=edits.whole_number("batch_size", batch_size, 1),
-        seed=edits.whole_number("seed", seed, 0),
+        batch_size=arguments.whole_number("batch_size", batch_size, 1),
+        seed=arguments.whole_number("seed", seed, 0),
         shuffle=shuffle,
-        schedule=edits.checked_schedule(schedule),
-        clip=edits.checked_clip(clip),
+        schedule=arguments.checked_schedule(schedule),
+        clip=arguments.checked_clip(clip),
         frozen=frozenset(name for name, each in recipe.model.named_parameters() if not each.requires_grad),
         layer_settings={
             f"{name}.{attribute}": getattr(layer, attribute)
@@ -36,8 +36,8 @@ def starting_state(
             for attribute in layer.editable
         },
         silenced={},
-        precision=edits.checked_precision(precision),
-        loss_scale=edits.checked_loss_scale(loss_scale),
+        precision=arguments.checked_precision(precision),
+        loss_scale=arguments.checked_loss_scale(loss_scale),
     )
     arrays = {MODEL + name: weight.numpy() for name, weight in recipe.weights.items()}
     for name, weight in recipe.weights.items():

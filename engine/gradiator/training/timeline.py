@@ -76,18 +76,18 @@ class Timeline:
             if batch <= until:
                 self.record_validation(batch, scores)
 
+    def is_past_validations(self, batch: int) -> bool:
+        return self.validation.rows == 0 or batch > self.validation["batch"][-1]
+
     def record_validation(self, batch: int, scores: Mapping[str, float]) -> None:
-        is_new = self.validation.rows == 0 or batch > self.validation["batch"][-1]
-        if is_new and math.isfinite(scores["loss"]):
+        if self.is_past_validations(batch) and math.isfinite(scores["loss"]):
             row = {name: np.array([score]) for name, score in {"batch": batch, **scores}.items()}
             self.validation = self.validation.extended(row)
 
-    def add_edit(self, edit: Edit, state: State) -> State:
-        """Record an edit of the state at the tip, and return the edited state."""
+    def add_edit(self, edit: Edit, edited: State) -> None:
+        """Record an edit at the tip, with the state that it leaves."""
         self.edits += (edit,)
-        edited = edit.applied_to(state)
         self.keep(edited)
-        return edited
 
     def next_edit(self, after: int) -> float:
         return next((edit.batch for edit in self.edits if edit.batch > after), math.inf)

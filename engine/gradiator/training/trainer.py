@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from gradiator.backends.base import DeviceLost
 from gradiator.training import faults
-from gradiator.training.edits import whole_number
+from gradiator.training.arguments import whole_number
 from gradiator.training.files.autosave import Autosave
 from gradiator.training.pacing import End, Pace
 from gradiator.training.player import Diverged
@@ -240,8 +240,8 @@ class Trainer:
             return self._finish("finished")
         if run.stop_reason or not (self._playing or self._steps_owed):
             return self._rest("paused", message=run.stop_reason or "")
-        if self._autosave and self._autosave.is_due():
-            self._save()
+        if self._autosave:
+            self._autosave.note_change(lambda: self._send(self._save))
         return self._publish(rate=self._pace.rate_at(run.batch) if self._playing else 0.0)
 
     def _begin_seek(self, batch: int) -> None:

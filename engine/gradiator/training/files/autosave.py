@@ -41,6 +41,7 @@ class Scribe:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._waiting: dict[Path, Callable[[], None]] = {}
+        self._reminders: dict[object, tuple[float, Callable[[], object]]] = {}
         self._is_writing = False
         self._hurried = threading.Event()
         self._thread: threading.Thread | None = None
@@ -50,6 +51,17 @@ class Scribe:
             self._waiting[path] = write
             self._changed.notify_all()
         self.start()
+
+    def remind(self, owner: object, due: float, call: Callable[[], object]) -> None:
+        """Call that when it is due, by time.monotonic, unless the owner has a reminder already."""
+        with self._changed:
+            if owner not in self._reminders:
+                self._reminders[owner] = due, call
+                self._changed.notify_all()
+
+    def cancel_reminder(self, owner: object) -> None:
+        with self._changed:
+            self._reminders.pop(owner, None)
 
     def start(self) -> None:
         with self._changed:
@@ -67,7 +79,8 @@ class Scribe:
     def _serve(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting)
+                while (seconds := self._call_reminders()) and not self._waiting:
+                    self._changed.wait(seconds)
                 writes, self._waiting, self._is_writing = list(self._waiting.values()), {}, True
                 self._hurried.clear()
             while writes:
@@ -76,6 +89,13 @@ class Scribe:
                 self._is_writing = False
                 self._changed.notify_all()
             self._hurried.wait(SECONDS_BETWEEN_WRITES)
+
+    def _call_reminders(self) -> float:
+        """Those that are due. Returns the time until the next."""
+        now = time.monotonic()
+        for owner in [owner for owner, (due, _) in self._reminders.items() if due <= now]:
+            self._reminders.pop(owner)[1]()
+        return min((due - now for due, _ in self._reminders.values()), default=3600)
 
 
 _scribe = Scribe()
@@ -91,11 +111,13 @@ class Autosave:
         self._last = time.monotonic()
         self._claimed: Path | None = None
 
-    def is_due(self) -> bool:
-        return time.monotonic() - self._last >= SECONDS_BETWEEN_SAVES
+    def note_change(self, ask_for_a_save: Callable[[], object]) -> None:
+        """The clock decides when to save, since on a crowded device a run's next turn may be long in coming."""
+        _scribe.remind(self, self._last + SECONDS_BETWEEN_SAVES, ask_for_a_save)
 
     def save(self, run: Run, within: Path | None = None) -> None:
         self._last = time.monotonic()
+        _scribe.cancel_reminder(self)
         path = run.autosave_path
         if path is None and not run.tip and not run.edits:
             return  # nothing has happened that could be lost

@@ -17,7 +17,7 @@ from gradiator.data.dataset import Dataset
 from gradiator.nn.module import Module
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
-from gradiator.training import capacity, edits, reports
+from gradiator.training import arguments, capacity, reports
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.writing import save_runs
 from gradiator.training.generation import Generation
@@ -72,7 +72,7 @@ class Run(Stepping):
         recipe = Recipe(model, data, objective or Supervised(data, loss), metrics or {}, optimizer)
         origin = starting_state(recipe, optimizer, batch_size, seed, shuffle, schedule, clip, precision, loss_scale)
         timeline = Timeline(origin, recipe.check(origin.settings), snapshot_budget)
-        every = None if validate_every is None else edits.whole_number("validate_every", validate_every, 0)
+        every = None if validate_every is None else arguments.whole_number("validate_every", validate_every, 0)
         super().__init__(name, Player(recipe, get_backend(device), timeline, origin.position), every)
         self._check_fit(origin)
 

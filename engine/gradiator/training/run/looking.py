@@ -38,7 +38,7 @@ class Looking(Record):
     @exclusive
     def record_validation(self) -> None:
         """Bring the validation curve up to this batch, which may lie between two regular validations."""
-        if self._validates:
+        if self._validates and self.timeline.is_past_validations(self.batch):
             self.timeline.record_validation(self.batch, self.evaluate())
 
     @exclusive

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from gradiator.backends.base import DeviceLost
 from gradiator.tracing import TraceError
-from gradiator.training import edits
+from gradiator.training import arguments
 from gradiator.training.breakpoints import Breakpoint
 from gradiator.training.machine import Extras
 from gradiator.training.run.record import Event, exclusive
@@ -21,7 +21,7 @@ class Stepping(TimeTravel):
     def step(self, batches: int = 1) -> None:
         """Train. Returns early at a breakpoint, and raises `Diverged` at the last good batch."""
         try:
-            self.advance(edits.whole_number("The number of batches", batches, 0), math.inf)
+            self.advance(arguments.whole_number("The number of batches", batches, 0), math.inf)
         except DeviceLost as error:
             error.add_note(f"The run is at batch {self.batch:,}. Call step() again to go on.")
             raise

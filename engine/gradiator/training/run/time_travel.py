@@ -9,7 +9,7 @@ import time
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from gradiator.nn.module import Module
-from gradiator.training import edits
+from gradiator.training import arguments, edits
 from gradiator.training.player import Player
 from gradiator.training.run.looking import Looking
 from gradiator.training.run.record import exclusive
@@ -30,7 +30,7 @@ class TimeTravel(Looking):
     @exclusive
     def seek_for(self, batch: int, seconds: float) -> int:
         """Work on a seek for about that long. Returns the batches left to replay; the run moves once none are."""
-        if edits.whole_number("The batch", batch, 0) > self.tip:
+        if arguments.whole_number("The batch", batch, 0) > self.tip:
             raise ValueError(f"This run has batches 0 to {self.tip}, so it cannot go to batch {batch}.")
         if self.batch == self.tip:
             self.timeline.pinned = {self.timeline.exact_from, self.snapshot().batch}  # so that a file can hold it
@@ -56,8 +56,8 @@ class TimeTravel(Looking):
         if changes:
             state = self.snapshot()
             edit = edits.make_edit(self.recipe, state, self.layer_shapes, len(self.edits), changes)
-            self._check_fit(edit.applied_to(state))
-            self.timeline.add_edit(edit, state)
+            self._check_fit(edited := edit.applied_to(state))
+            self.timeline.add_edit(edit, edited)
             self._player.reload()
         self.update_model()
         return self

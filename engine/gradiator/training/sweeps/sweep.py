@@ -16,7 +16,7 @@ import cloudpickle
 
 from gradiator.backends import get_backend
 from gradiator.backends.base import Backend
-from gradiator.training import edits
+from gradiator.training import arguments
 from gradiator.training.experiment import Experiment
 from gradiator.training.files.archive import DATA_FOLDER, FileError, replacing
 from gradiator.training.files.autosave import runs_folder
@@ -56,7 +56,7 @@ def sweep(
         raise ValueError("Give only one of workers, scheduler and executor: each says where the runs train.")
     for name, number in {"steps": steps, "workers": workers}.items():
         if number is not None:
-            edits.whole_number(name, number, 1)
+            arguments.whole_number(name, number, 1)
     if device not in ("auto", "wgpu"):  # whether there is a GPU is for the workers to find out
         get_backend(device)
     if isinstance(source, Experiment) and steps:

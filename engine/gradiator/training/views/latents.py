@@ -9,7 +9,7 @@ import numpy as np
 
 from gradiator.data.dataset import Split
 from gradiator.graph import FLOAT, INT, Array
-from gradiator.training.edits import whole_number
+from gradiator.training.arguments import whole_number
 from gradiator.training.run import Run
 from gradiator.training.step import Step
 from gradiator.training.tasks import Autoencoder, LatentModel, NoiseSchedule

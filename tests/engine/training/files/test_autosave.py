@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -55,11 +56,23 @@ def test_a_failed_autosave_is_reported_and_training_goes_on(tmp_path):
     assert trainer.status.save_error == "" and gr.Run.load(run.autosave_path).batch == 4
 
 
+def test_a_batch_is_saved_without_waiting_for_the_next(monkeypatch):
+    monkeypatch.setattr(autosave, "SECONDS_BETWEEN_SAVES", 0.5)
+    trainer, saving = gr.Trainer(small_run(), speed=1e-6, autosave=True), threading.Event()
+    trainer.on_save = saving.set
+    trainer.play()
+    assert saving.wait(30) and trainer.ask(lambda _: autosave.flush(30)).result(60)
+    assert trainer.state == "running" and [each.batch for each in autosave.recent_runs()] == [1]
+    trainer.pause()
+    settled(trainer)
+
+
 def test_after_a_kill_in_the_middle_of_a_write_the_run_goes_on(tmp_path):
     ending = crashes.end_a_process("terminal", tmp_path, "kill in a write", after=0, saves_every=0.05)
     assert ending.was_writing and ending.problems == []
     [path] = ending.files
-    run, straight = gr.Run.load(path, "numpy"), gr.Experiment.load("spiral").start("numpy")
+    run = gr.Run.load(path, "numpy")
+    straight = run.experiment.start("numpy")
     run.autosave_path = path
     trainer = gr.Trainer(run, autosave=True)
     trainer.step(10)
