@@ -7,7 +7,7 @@ function ago(seconds) {
 export function render({ model }) {
   const send = (action, content) => model.send_msg({ do: action, ...content })
   const button = (icon, label, action, title) => iconButton(icon, label, () => send(action), { title, className: "quiet" })
-  const open = button("folder_open", "Open", "choose recent", "Open run files or a lesson, or continue a recent run.")
+  const open = button("folder_open", "Open", "choose recent", "Open run files, a lesson or an experiment, or continue a recent run.")
   const bar = element("div", { className: "file-buttons" },
     button("link", "Share", "share", "Get a link to this experiment's settings and seed."),
     button("save", "Save", "choose runs", "Download or export this run, or hand in several."),
@@ -66,7 +66,7 @@ export function render({ model }) {
   function chooseRecent({ runs }) {
     const take = (files) => (dialog.close(), upload([...files]))
     const picker = element("input", { type: "file", multiple: true, accept: ".json,.safetensors,.toml,.gradiator", hidden: true, onchange: () => take(picker.files) })
-    const drop = element("div", { className: "drop" }, primary("upload_file", "Choose files", () => picker.click()), "or drop .gradiator files or a lesson here", picker)
+    const drop = element("div", { className: "drop" }, primary("upload_file", "Choose files", () => picker.click()), "or drop .gradiator files, a lesson or an experiment here", picker)
     const go = (run, place) => {
       dialog.close()
       if (!run.at) return send("continue", { place })

@@ -161,7 +161,7 @@ def _unclear(error: BaseException) -> str:
         return f"endless {_described(error)}"
     cause: BaseException | None = error
     while cause := cause.__cause__ or cause.__context__:
-        is_repeated = str(cause)[:40].rstrip(".") in str(error)
+        is_repeated = str(cause) and str(cause)[:40].rstrip(".") in str(error)
         if isinstance(cause, LOCATED_ERRORS):
             break
         if is_repeated and not _was_meant(cause):

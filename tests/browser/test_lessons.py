@@ -59,6 +59,9 @@ def test_a_teacher_opens_a_copy_of_a_lesson_and_presents_it(open_dashboard):
         file = {"name": "mine.toml", "mimeType": "text/plain", "buffer": text.encode()}
         page.get_by_role("dialog").locator("input[type=file]").set_input_files(file)
 
+    open_lesson('description = "Not a lesson, but an experiment."\ndata.source = "moons"')
+    expect(page.get_by_text("Not a lesson, but an experiment.")).to_be_visible()
+
     source = shipped()["backpropagation"].source.replace('title = "One neuron"', 'title = "<i>Mine</i>"')
     open_lesson(source.replace("train_to = 20", "train_to = -1"))
     expect(page.get_by_role("alert").filter(has_text="mine.toml: stage 8: train_to must be")).to_be_visible()

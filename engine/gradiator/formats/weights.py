@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import safetensors.numpy
 
 from gradiator import nn
+from gradiator.data.table import some
 from gradiator.graph import INT, Array
 from gradiator.training.run import Run
 from gradiator.training.state import State
@@ -33,7 +34,8 @@ def fitted(arrays: Mapping[str, Array], model: nn.Module) -> dict[str, Array]:
     source = {own[name]: name for name in sorted(arrays) if name in own}
     missing = [name for name, weight in own.items() if weight not in source]
     if (unknown := sorted(arrays.keys() - own.keys())) or missing:
-        raise ValueError(f"missing from the file: {_listed(missing)}; not in the model: {_listed(unknown)}")
+        lacking, spare = (some(names, 5) or "nothing" for names in (missing, unknown))
+        raise ValueError(f"missing from the file: {lacking}; not in the model: {spare}")
     converted = {}
     for name, weight in own.items():
         array = arrays.get(name, arrays[source[weight]])
@@ -49,9 +51,3 @@ def fitted(arrays: Mapping[str, Array], model: nn.Module) -> dict[str, Array]:
         if not np.array_equal(array, arrays[source[weight]]):
             raise ValueError(f"{name} and {source[weight]} are one weight in the model, but differ in the file")
     return converted
-
-
-def _listed(names: Iterable[str], most: int = 5) -> str:
-    names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return (", ".join(repr(name[:80]) for name in names[:most]) or "nothing") + more
