@@ -100,6 +100,7 @@ FAULTS = {
     "labels count up to": (IMAGES, ["data", "arrays"], arrays(lambda a: a | {"train/labels": a["train/labels"] << 30})),
     "do not match its rows": (TABLE, ["data", "features"], []),
     "do not fit together": (TEXT, ["data", "tokenizer", "bpe"], tokenizer(model={"vocab": {"a": 9}, "merges": []})),
+    "a text of your own": (STACK, ["experiment", "data"], {"source": "own text"}),
     "cifar-10, which is not downloaded": (IMAGES, ["data", "built in"], ["cifar-10", 0.2, 0]),
     "mnist-full, which is not downloaded": (STACK, ["experiment", "data"], {"source": "mnist-full"}),
 }

@@ -128,6 +128,8 @@ def test_a_dataset_may_span_several_bindings():
     cramped = WgpuBackend({**WEBGPU_DEFAULTS, "max-storage-buffer-binding-size": 2**16})
     assert_close(trained(cramped, 3000).history["loss"], trained("numpy", 3000).history["loss"])
     with pytest.raises(gr.DeviceError, match="binds only 8"):
+        trained(cramped, 8500)  # the bytes would fit, but each buffer holds data or scratch, never both
+    with pytest.raises(gr.TooLarge, match="room for 512 KiB"):
         trained(cramped, 12000)
     with pytest.raises(gr.DeviceError, match="larger than"):
         gr.Val(np.ones(20000), device=cramped) + 1

@@ -76,6 +76,8 @@ class Resumption:
         if experiment:
             experiment.remember(run)
             experiment.check_downloaded()
+            if not saved.is_text:  # whose tokens are slow to make a second time
+                experiment.dataset()  # so that settings which give no data are refused now, and not by the sidebar
         for each in entry["breakpoints"]:
             run.break_when(**each)
         return run
