@@ -5,17 +5,15 @@ python -m benchmarks.page [--experiment mnist-cnn] [--size 1366x768] [--repeats 
 
 import argparse
 import contextlib
-import os
 import re
 import shutil
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 
 from playwright.sync_api import Browser, Page, sync_playwright
+
+from benchmarks.server import started
 
 SECONDS = 2  # of training at each try
 SERVE = "from gradiator_app.server import serve; serve(0, open_browser=False)"
@@ -42,15 +40,8 @@ PAUSE_MILLISECONDS = """button => new Promise(done => {
 @contextlib.contextmanager
 def served(*arguments: str) -> Iterator[tuple[Browser, str]]:
     """Chromium, and the address of a server that Python starts with these arguments and an empty data folder."""
-    command = [sys.executable, *(arguments or ("-c", SERVE))]
-    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
-        environment = os.environ | {"GRADIATOR_HOME": home}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
-            try:
-                url = re.search(r"http://\S+", server.stdout.readline())[0]
-                yield playwright.chromium.launch(executable_path=shutil.which("chromium")), url
-            finally:
-                server.kill()
+    with started(*arguments or ("-c", SERVE)) as (_, url), sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")), url
 
 
 def button(page: Page, name: str):
