@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -28,6 +29,9 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 
 logging.getLogger("asyncio").addFilter(_is_worth_logging)
+# BokehJS takes a control that has just arrived for one of its own making, and if its next message is from that
+# control, sends the whole control along. The server keeps the one it has, and so nothing is lost.
+warnings.filterwarnings("ignore", "reference already known")
 
 
 class Pace(NamedTuple):

@@ -18,7 +18,7 @@ class Keys(Control):
 
     keys = param.List()
 
-    _esm = static("keys.js")
+    _esm = static("focus.js") + static("cursor.js") + static("keys.js")
 
     def __init__(self, actions: Mapping[str, Callable[[], object]], taken: Callable[[str], bool]) -> None:
         super().__init__(keys=list(actions))

@@ -126,11 +126,18 @@ def _themed_page(workbench: Workbench, header: list[object], rows: list[Any]) ->
                 "color": "text.secondary",
                 "boxShadow": "0 1px var(--mui-palette-divider)",
             },
+            "& .Mui-focusVisible": {"outline": "2px solid var(--mui-palette-primary-main)"},
+            "& .MuiLinearProgress-root": {"display": "none"},  # never shown, but screen readers would announce it
             "& .main": {"bgcolor": "background.default"},
         },
     )
     with edit_readonly(page):
         page.busy = False  # its link to the process-wide busy flag would keep every page alive
     workbench.dark = page.dark_theme
-    page.param.watch(lambda change: workbench.param.update(dark=change.new), "dark_theme")
+
+    def follow_theme(*_: object) -> None:
+        with pn.io.hold():  # Panel may call this without the document's lock, which a change to a plot needs
+            workbench.dark = page.dark_theme
+
+    page.param.watch(follow_theme, "dark_theme")
     return page

@@ -1,5 +1,5 @@
 // The table of runs. Sorting and filtering stay in the browser; views/compare.py carries out the rest.
-export function render({ model, el }) {
+export function render({ model }) {
   const send = (action, rows, value = null) => model.send_msg({ do: action, keys: rows.map((row) => row.key), value })
   const small = (icon, label, onclick, title, look = "") => iconButton(icon, label, onclick, { title, className: `quiet small ${look}` })
   const filter = element("input", { type: "search", placeholder: "Find a run or author", ariaLabel: "Find a run or author", oninput: () => draw() })
@@ -78,7 +78,6 @@ export function render({ model, el }) {
   function draw() {
     if (!model.table.rows) return
     const all = columns(), rows = listed(), total = model.table.rows.length
-    const focused = el.getRootNode().activeElement
     liveCells = []
     const line = (row) => element("tr", { className: row.current ? "current" : "" }, controls(row), ...all.map((column) => {
       const [text] = column.read(row)
@@ -87,7 +86,6 @@ export function render({ model, el }) {
       return cell
     }))
     table.replaceChildren(element("thead", {}, element("tr", {}, ...[nameColumn, ...all].map(heading))), element("tbody", {}, ...rows.map(line)))
-    if (focused?.id) el.getRootNode().getElementById(focused.id)?.focus()
     const drawn = model.table.rows.filter((row) => !row.hidden || row.current).length
     count.textContent = `${counted(total, "run", "runs")}, ${drawn} on the curves${total > 1 && !model.table.settings.length ? ", all with the same settings" : ""}`
     advice.hidden = total > 1

@@ -1,9 +1,12 @@
+// Rare mistakes show too, and the fullest cell leaves its number legible.
+const shadeOf = (share) => Math.sqrt(share) / 2
+
 // A row for each true class and a column for each predicted one. The cells are kept while their numbers change.
 export function render({ model }) {
-  const note = html("span", { class: "muted" })
+  const note = element("span", { className: "muted" })
   const meaning = "Each row holds the samples of one true class, sorted into columns by what the network predicts."
-  const grid = svg("svg", { role: "group", "aria-label": "Confusion matrix" })
-  const room = html("div", { class: "room" }, grid)
+  const grid = asPicture(svg("svg"), "Confusion matrix")
+  const room = element("div", { className: "room" }, grid)
   let cells = [], laidOutFor
 
   function layOut({ names, classes }, width, height) {
@@ -28,7 +31,7 @@ export function render({ model }) {
         const box = { x: x + 0.75, y: y + 0.75, width: across - 1.5, height: down - 1.5, rx: 3 }
         const cell = svg(
           "g",
-          { class: "cell", role: "button", tabindex: 0, onclick: open, onkeydown: ({ key }) => key === "Enter" && open() },
+          { class: "cell", role: "button", onclick: open },
           svg("title"),
           svg("rect", { ...box, class: "ground" }),
           svg("rect", { ...box, class: row === column ? "right" : "wrong" }),
@@ -45,7 +48,7 @@ export function render({ model }) {
       parts.push(text(x, y + step / 2, kind, { ...small, class: "start" }))
       for (const [place, share] of [1, 0.25, 0.05].entries())
         parts.push(
-          svg("rect", { x, y: y + (place + 1) * step, width: em, height: step - 1, class: kind, opacity: Math.sqrt(share) }),
+          svg("rect", { x, y: y + (place + 1) * step, width: em, height: step - 1, class: kind, opacity: shadeOf(share) }),
           text(x + 1.25 * em, y + (place + 1.5) * step, `${share * 100}%`, { ...small, class: "start axis" }),
         )
     }
@@ -64,13 +67,12 @@ export function render({ model }) {
       for (const [column, cell] of inRow.entries()) {
         const count = counts[row][column], share = count / (totals[row] || 1), [title, , shade, number] = cell.children
         title.textContent = `True ${names[row]}, predicted ${names[column]}: ${count} of ${totals[row]} (${(share * 100).toFixed(1)}%)`
-        shade.setAttribute("fill-opacity", Math.sqrt(share)) // so that rare mistakes show too
+        shade.setAttribute("fill-opacity", shadeOf(share))
         number.textContent = count || ""
-        number.classList.toggle("strong", share > 0.45)
         cell.ariaPressed = opened?.[0] === classes[row] && opened?.[1] === classes[column]
       }
   }
   model.on("content", draw)
   new ResizeObserver(draw).observe(room)
-  return html("div", { class: "part" }, html("header", {}, html("span", { class: "heading", title: meaning }, "Confusion matrix"), note), room)
+  return element("div", { className: "part" }, element("header", {}, element("span", { className: "heading", title: meaning }, "Confusion matrix"), note), room)
 }

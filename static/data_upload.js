@@ -89,7 +89,6 @@ export function render({ model }) {
     problem.textContent = shown.problem
     start.disabled = !(problem.hidden = !shown.problem)
     if (!shown.name) return
-    const focused = host.getRootNode().activeElement?.ariaLabel
     const scrolled = body.querySelector(".preview")?.scrollLeft ?? 0
     choices.target ??= shown.target
     const settings = shown.table ? [
@@ -106,7 +105,6 @@ export function render({ model }) {
       shown.notes?.length && element("ul", { className: "items", ariaLabel: "What was done", tabIndex: 0 }, ...shown.notes.map((note) => element("li", {}, note))),
     ].filter(Boolean))
     body.querySelector(".preview")?.scrollTo(scrolled, 0)
-    ;[...body.querySelectorAll("select")].find((select) => select.ariaLabel === focused)?.focus()
   }
 
   const answers = { show, more: () => answered(true) }

@@ -8,17 +8,10 @@ const SHAPE_STYLES = `fill fill-opacity stroke stroke-width stroke-opacity strok
   opacity display visibility font-family font-size font-weight font-style text-anchor dominant-baseline paint-order
   stop-color vector-effect marker-end image-rendering`.split(/\s+/)
 
-function make(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag)
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value)
-  element.append(...children)
-  return element
-}
-
 const place = ({ x, y, width, height }) => ({ x, y, width, height })
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom
 const isCut = (box, frame) => Math.max(frame.top - box.top, box.bottom - frame.bottom) > Math.min(box.height / 4, 6)
-const framed = (box, ...children) => make("svg", { ...place(box), viewBox: Object.values(place(box)).join(" ") }, ...children)
+const framed = (box, ...children) => svg("svg", { ...place(box), viewBox: Object.values(place(box)).join(" ") }, ...children)
 const typeOf = (style) =>
   ({ fill: style.color, "font-size": style.fontSize, "font-weight": style.fontWeight, "font-style": style.fontStyle })
 
@@ -35,12 +28,12 @@ function lines(node, frame) {
   }
   const type = typeOf(getComputedStyle(node.parentElement ?? node.parentNode.host))
   return found.map(({ left, right, top, height, text }) =>
-    make("text", { x: left, y: top + height * 0.79, textLength: right - left, lengthAdjust: "spacingAndGlyphs", ...type }, text))
+    svg("text", { x: left, y: top + height * 0.79, textLength: right - left, lengthAdjust: "spacingAndGlyphs", ...type }, text))
 }
 
-function drawing(svg, box) {
-  const copy = svg.cloneNode(true), copies = [copy, ...copy.querySelectorAll("*")]
-  for (const [index, original] of [svg, ...svg.querySelectorAll("*")].entries()) {
+function drawing(picture, box) {
+  const copy = picture.cloneNode(true), copies = [copy, ...copy.querySelectorAll("*")]
+  for (const [index, original] of [picture, ...picture.querySelectorAll("*")].entries()) {
     const style = getComputedStyle(original)
     copies[index].removeAttribute("style")
     for (const name of SHAPE_STYLES) copies[index].setAttribute(name, style.getPropertyValue(name))
@@ -58,28 +51,28 @@ function plotted(view, box) {
     return parse.call({ font: this.font.replace(/([.\d]+)rem/, (_, size) => `${size * rem}px`) })
   }
   try {
-    return make("g", { transform: `translate(${box.x} ${box.y})` }, view.export("svg").canvas)
+    return svg("g", { transform: `translate(${box.x} ${box.y})` }, view.export("svg").canvas)
   } finally {
     writer.__parseFont = parse
   }
 }
 
-function backdrop(element, style, box) {
+function backdrop(node, style, box) {
   const edges = ["Top", "Right", "Bottom", "Left"].every((side) => parseFloat(style[`border${side}Width`]))
   const rx = Math.min(parseFloat(style.borderTopLeftRadius), box.height / 2)
   const shapes = []
   if (edges || style.backgroundColor !== "rgba(0, 0, 0, 0)")
-    shapes.push(make("rect", { ...place(box), rx, fill: style.backgroundColor, stroke: edges ? style.borderTopColor : "none" }))
+    shapes.push(svg("rect", { ...place(box), rx, fill: style.backgroundColor, stroke: edges ? style.borderTopColor : "none" }))
   const isColourBar = style.backgroundSize === "auto" && style.backgroundImage.startsWith("linear-gradient(to right")
   const stops = isColourBar && style.backgroundImage.match(/rgba?\(.*?\)/g)
   if (stops) {
     const id = `bar-${Math.round(box.x)}-${Math.round(box.y)}`
-    const stop = (colour, at) => make("stop", { offset: at / (stops.length - 1), "stop-color": colour })
-    shapes.push(make("linearGradient", { id }, ...stops.map(stop)), make("rect", { ...place(box), rx, fill: `url(#${id})` }))
+    const stop = (colour, at) => svg("stop", { offset: at / (stops.length - 1), "stop-color": colour })
+    shapes.push(svg("linearGradient", { id }, ...stops.map(stop)), svg("rect", { ...place(box), rx, fill: `url(#${id})` }))
   }
-  if (element.matches("mfrac")) { // the browser draws a fraction's bar, with no element for it
-    const [above, below] = [...element.children].map((part) => part.getBoundingClientRect())
-    shapes.push(make("rect", { ...place(box), y: (above.bottom + below.top) / 2, height: 1, fill: style.color }))
+  if (node.matches("mfrac")) { // the browser draws a fraction's bar, with no element for it
+    const [above, below] = [...node.children].map((part) => part.getBoundingClientRect())
+    shapes.push(svg("rect", { ...place(box), y: (above.bottom + below.top) / 2, height: 1, fill: style.color }))
   }
   return shapes
 }
@@ -95,12 +88,12 @@ function shapes(node, frame, plots) {
   if (node.matches("svg")) return [drawing(node, box)]
   if (node.matches("select, input")) {
     const at = { x: box.x + parseFloat(style.paddingLeft), y: box.y + box.height / 2 + parseFloat(style.fontSize) * 0.35 }
-    const text = make("text", { ...at, ...typeOf(style) }, node.selectedOptions?.[0]?.text ?? node.value)
+    const text = svg("text", { ...at, ...typeOf(style) }, node.selectedOptions?.[0]?.text ?? node.value)
     return [framed(box, text)]
   }
   const own = backdrop(node, style, box)
   if (node.matches("canvas, img"))
-    return [...own, make("image", { ...place(box), href: node.src ?? node.toDataURL(), preserveAspectRatio: "none" })]
+    return [...own, svg("image", { ...place(box), href: node.src ?? node.toDataURL(), preserveAspectRatio: "none" })]
   const clips = style.overflow !== "visible"
   const inner = [...(node.shadowRoot ?? node).childNodes].flatMap((child) => shapes(child, clips ? box : frame, plots))
   return [...own, ...(clips && inner.length ? [framed(box, ...inner)] : inner)]
@@ -114,25 +107,25 @@ function slide(subject, { title, caption, runs }) {
   const row = size * 1.1, bottom = top + box.height
   const [width, height] = [box.width + 2 * margin, bottom + runs.length * row + margin].map(Math.round)
   const key = ([name, fill], at) =>
-    make("g", { transform: `translate(${margin + 8} ${bottom + (at + 0.9) * row})`, "font-size": size * 0.75 },
-      make("rect", { y: -size * 0.36, width: size, height: size / 5, fill }),
-      make("text", { x: size * 1.3, fill: colour("text-primary") }, name))
+    svg("g", { transform: `translate(${margin + 8} ${bottom + (at + 0.9) * row})`, "font-size": size * 0.75 },
+      svg("rect", { y: -size * 0.36, width: size, height: size / 5, fill }),
+      svg("text", { x: size * 1.3, fill: colour("text-primary") }, name))
   const content = [...subject.shadowRoot.childNodes].flatMap((child) => shapes(child, box, plots))
   const titleSize = Math.min(size, (1.8 * box.width) / title.length)
-  return make(
+  return svg(
     "svg",
     { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": FONT, style: "image-rendering: pixelated" },
-    make("rect", { width, height, fill: colour("background-paper") }),
-    make("text", { x: margin + 8, y: margin + size * 0.9, "font-size": titleSize, "font-weight": 700, fill: colour("text-primary") }, title),
-    make("text", { x: margin + 8, y: margin + size * 2, "font-size": size * 0.75, fill: colour("text-secondary") }, caption),
-    make("g", { transform: `translate(${margin - box.x} ${top - box.y})` }, ...content),
+    svg("rect", { width, height, fill: colour("background-paper") }),
+    svg("text", { x: margin + 8, y: margin + size * 0.9, "font-size": titleSize, "font-weight": 700, fill: colour("text-primary") }, title),
+    svg("text", { x: margin + 8, y: margin + size * 2, "font-size": size * 0.75, fill: colour("text-secondary") }, caption),
+    svg("g", { transform: `translate(${margin - box.x} ${top - box.y})` }, ...content),
     ...runs.map(key),
   )
 }
 
-async function asFile(svg, format) {
-  for (const each of svg.querySelectorAll("[font-family^=Roboto]")) each.removeAttribute("font-family") // leaves FONT
-  const text = new XMLSerializer().serializeToString(svg)
+async function asFile(picture, format) {
+  for (const each of picture.querySelectorAll("[font-family^=Roboto]")) each.removeAttribute("font-family") // leaves FONT
+  const text = new XMLSerializer().serializeToString(picture)
   if (format === "svg") return new Blob([text], { type: "image/svg+xml" })
   const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(text)}` })
   await image.decode()
@@ -147,27 +140,19 @@ function subjectOf(view) {
 }
 
 export function render({ model, view }) {
-  const html = (tag, properties) => Object.assign(document.createElement(tag), properties)
-  const menu = html("div", { popover: "auto", className: "formats" })
-  const button = html("button", { className: "quiet", ariaLabel: model.hint, title: model.hint, popoverTargetElement: menu })
-  button.append(html("span", { className: "icon", ariaHidden: "true", textContent: "download" }))
+  const format = (suffix, text) => element("button", { className: "quiet", onclick: () => (menu.hidePopover(), model.send_msg(suffix)) }, text)
+  const menu = element("div", { popover: "auto", className: "formats" }, format("png", "PNG image"), format("svg", "SVG drawing"))
+  const button = element("button", { className: "quiet", ariaLabel: model.hint, title: model.hint, popoverTargetElement: menu }, symbol("download"))
   button.onclick = () => {
     const { bottom, right } = button.getBoundingClientRect()
     menu.style.inset = `${bottom}px ${innerWidth - right}px auto auto`
   }
-  for (const [format, textContent] of [["png", "PNG image"], ["svg", "SVG drawing"]])
-    menu.append(html("button", { className: "quiet", textContent, onclick: () => (menu.hidePopover(), model.send_msg(format)) }))
-
   model.on("msg:custom", async (order) => {
     try {
-      const href = URL.createObjectURL(await asFile(slide(subjectOf(view), order), order.format))
-      html("a", { href, download: order.file }).click()
-      setTimeout(() => URL.revokeObjectURL(href), 60_000)
+      saveFile(order.file, await asFile(slide(subjectOf(view), order), order.format))
     } catch (error) {
       model.send_msg({ failure: String(error) })
     }
   })
-  const both = html("div")
-  both.append(button, menu)
-  return both
+  return element("div", {}, button, menu)
 }

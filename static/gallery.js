@@ -7,35 +7,35 @@ function pictures({ samples, headings }) {
     const [truth, said, figure] = sample.verdict
     const title = `Sample ${sample.row}: ${headings.map((name, at) => `${name} ${sample.verdict[at]}`).join(", ")}`
     const lines = longest > 2 ? [truth, `→ ${said}`] : [`${truth} → ${said}`]
-    return html(
+    return element(
       "figure",
       { title },
-      html("img", { src: sample.picture, alt: title }),
-      ...lines.map((line, at) => html("div", { class: `text ${at === lines.length - 1 ? tone(sample) : ""}` }, line)),
-      html("div", { class: "text muted" }, figure),
+      element("img", { src: sample.picture, alt: title }),
+      ...lines.map((line, at) => element("div", { className: `text ${at === lines.length - 1 ? tone(sample) : ""}` }, line)),
+      element("div", { className: "text muted" }, figure),
     )
   }
-  return html("div", { class: "tiles", style: `--least: ${longest > 2 ? 6.2 : 4}em` }, ...samples.map(tile))
+  return element("div", { className: "tiles", style: `--least: ${longest > 2 ? 6.2 : 4}em` }, ...samples.map(tile))
 }
 
 function table({ samples, features, headings }) {
   const row = (sample) =>
-    html(
+    element(
       "tr",
       {},
-      html("td", { class: "muted" }, sample.row),
-      ...sample.verdict.map((text, at) => html("td", { class: at === 1 ? tone(sample) : "" }, text)),
-      ...sample.features.map((text) => html("td", { class: "muted" }, text)),
+      element("td", { className: "muted" }, sample.row),
+      ...sample.verdict.map((text, at) => element("td", { className: at === 1 ? tone(sample) : "" }, text)),
+      ...sample.features.map((text) => element("td", { className: "muted" }, text)),
     )
-  const head = html("tr", {}, ...["sample", ...headings, ...features].map((name) => html("th", {}, name)))
-  return html("table", {}, head, ...samples.map(row))
+  const head = element("tr", {}, ...["sample", ...headings, ...features].map((name) => element("th", {}, name)))
+  return element("table", {}, head, ...samples.map(row))
 }
 
 export function render({ model }) {
   const meaning = "The worst first: those whose true label the network finds least likely, or misses by most."
-  const title = html("span", { class: "heading text", title: meaning }), note = html("span", { class: "muted text" })
-  const back = html("button", { class: "quiet small accent", onclick: () => model.send_msg("close") }, "Worst mistakes")
-  const list = html("div", { class: "room scrolls", tabindex: 0 })
+  const title = element("span", { className: "heading text", title: meaning }), note = element("span", { className: "muted text" })
+  const back = element("button", { className: "quiet small accent", onclick: () => model.send_msg("close") }, "Worst mistakes")
+  const list = element("div", { className: "room scrolls", tabIndex: 0, role: "group", ariaLabel: "Samples" })
   const draw = () => {
     const { samples, opened } = model.content
     if (!samples) return
@@ -43,10 +43,10 @@ export function render({ model }) {
     title.textContent = model.content.title
     note.textContent = model.content.note + (samples[0]?.picture ? " · true → predicted, how sure" : "")
     back.style.display = opened ? "" : "none"
-    const none = html("p", { class: "muted centred" }, opened ? "No sample falls in this cell." : "Every one of these samples is right.")
+    const none = element("p", { className: "muted centred" }, opened ? "No sample falls in this cell." : "Every one of these samples is right.")
     list.replaceChildren(!samples.length ? none : (samples[0].picture ? pictures : table)(model.content))
   }
   model.on("content", draw)
   draw()
-  return html("div", { class: "part" }, html("header", {}, title, note, back), list)
+  return element("div", { className: "part" }, element("header", {}, title, note, back), list)
 }

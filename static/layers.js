@@ -11,8 +11,7 @@ function layerCard(model, { key }, act) {
     element("span", { className: "size" }, shape, count))
   head.onclick = () => model.send_msg({ key, value: "toggle" })
   const buttons = ACTIONS.map(([action, icon]) =>
-    element("button", { className: `quiet ${action}`, onclick: () => act(key, action) },
-      element("span", { className: "icon", ariaHidden: "true" }, icon)))
+    element("button", { className: `quiet ${action}`, onclick: () => act(key, action) }, symbol(icon)))
   const summary = element("div", { className: "wrap muted summary" })
   const form = element("div", { className: "form" })
   const body = element("div", { className: "body" }, form, element("div", { className: "actions" }, summary, ...buttons))
@@ -37,12 +36,17 @@ function layerCard(model, { key }, act) {
 export function render({ model }) {
   const list = element("ol", { ariaLabel: "Layers" })
   const kinds = element("div", { className: "kinds", hidden: true })
-  const add = element("button", { className: "add", ariaLabel: "Add a layer", ariaExpanded: false },
-    element("span", { className: "icon", ariaHidden: "true" }, "add"), "Add a layer")
+  const add = element("button", { className: "add", ariaLabel: "Add a layer", ariaExpanded: false }, symbol("add"), "Add a layer")
   const offer = (shown) => (kinds.hidden = !(add.ariaExpanded = shown))
   add.onclick = () => {
     offer(kinds.hidden)
     kinds.scrollIntoView({ block: "nearest" })
+  }
+  add.onkeydown = kinds.onkeydown = (event) => {
+    if (event.key !== "Escape" || kinds.hidden) return
+    event.preventDefault()
+    offer(false)
+    add.focus()
   }
   // A card that is moved or deleted takes the focus with it, which would strand someone on the keyboard.
   let refocus = null

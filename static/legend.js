@@ -1,11 +1,7 @@
 export function render({ model }) {
-  const list = Object.assign(document.createElement("ul"), { className: "legend", ariaLabel: "Runs on the charts" })
-  const draw = () => list.replaceChildren(...model.runs.map(([name, colour]) => {
-    const item = Object.assign(document.createElement("li"), { title: name })
-    item.style.setProperty("--colour", colour)
-    item.append(Object.assign(document.createElement("span"), { textContent: name }))
-    return item
-  }))
+  const list = element("ul", { className: "legend", ariaLabel: "Runs on the charts" })
+  const item = ([name, colour]) => element("li", { title: name, style: `--colour: ${colour}` }, element("span", {}, name))
+  const draw = () => list.replaceChildren(...model.runs.map(item))
   model.on("runs", draw)
   draw()
   return list

@@ -10,10 +10,11 @@ export function render({ model }) {
   const part = (className, ...children) => element("div", { className }, ...children)
   const tool = (icon, label, action) => iconButton(icon, label, () => send(action), { className: "quiet bare", title: label })
   const turn = (way, icon, label, key) =>
-    iconButton(icon, label, () => send("go", model.content.index + way), { className: "turn", title: `${label} ( ${key} )` })
+    iconButton(icon, label, () => model.content.titles[model.content.index + way] === undefined || send("go", model.content.index + way),
+      { className: "turn", title: `${label} ( ${key} )` })
 
   const [name, dots, intro, text, asked] = ["name", "dots", "intro", "words", "asked"].map((each) => part(each))
-  const [heading, count] = [element("h2"), element("span", { className: "count muted" })]
+  const [heading, count] = [element("h2", { ariaLive: "polite" }), element("span", { className: "count muted" })]
   const outcome = element("div", { className: "outcome", ariaLive: "polite" })
   const answer = element("textarea", { ariaLabel: "Your answer", placeholder: "Your answer", rows: 2 })
   const question = element("label", { className: "question" }, asked, answer)
@@ -59,9 +60,9 @@ export function render({ model }) {
     action.lastChild.textContent = action.ariaLabel = now.button
     action.firstChild.textContent = now.busy ? "hourglass_top" : now.done ? "replay" : "play_arrow"
     action.className = now.done || now.busy ? "" : "primary"
-    previous.disabled = !now.index
-    next.disabled = now.index + 1 === now.titles.length
-    next.classList.toggle("primary", !next.disabled && (now.done || !now.button))
+    previous.ariaDisabled = !now.index
+    const isLast = (next.ariaDisabled = now.index + 1 === now.titles.length)
+    next.classList.toggle("primary", !isLast && (now.done || !now.button))
     settings.hidden = !now.settings
     panel.classList.toggle("answered", Boolean(now.outcome) && !(now.walks && now.question))
     if (now.outcome && stage === drawn) page.scrollTo({ top: page.scrollHeight, behavior: "smooth" })

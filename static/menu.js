@@ -1,6 +1,12 @@
 export function render({ model }) {
   const menu = document.createElement("select")
   menu.onchange = () => model.send_msg(menu.value)
+  // A closed menu would pick each option that the arrows pass, and so start every experiment on the way.
+  menu.onkeydown = (event) => {
+    if (!["ArrowDown", "ArrowUp"].includes(event.key) || !menu.showPicker) return
+    event.preventDefault()
+    menu.showPicker()
+  }
   const draw = () => {
     menu.replaceChildren()
     for (const [value, text] of model.options) {

@@ -3,8 +3,8 @@ const SEND_MILLISECONDS = 40, LEAST_MOVE = 0.008
 
 export function render({ model }) {
   const ink = svg("path", { class: "ink" }), invitation = svg("text", { x: 50, y: 94, "font-size": 7.5, class: "no-download" })
-  const pad = svg("svg", { viewBox: "0 0 100 100", class: "pad", role: "img", "aria-label": "Drawing pad" },
-    svg("rect", { width: 100, height: 100, rx: 4 }), ink, invitation)
+  const pad = svg("svg", { viewBox: "0 0 100 100", class: "pad" }, svg("rect", { width: 100, height: 100, rx: 4 }), ink, invitation)
+  asPicture(pad, "Drawing pad", "freely")
   let strokes = [], isExample, sending = null
 
   const paint = () => {
@@ -35,11 +35,11 @@ export function render({ model }) {
     paint()
   }
 
-  const map = html("canvas", { role: "img", "aria-label": "Saliency map" }), bar = html("canvas", { class: "bar", height: 1 })
-  const [subject, low, high] = ["text", "", ""].map((look) => html("span", { class: `muted ${look}` }))
+  const map = asPicture(element("canvas"), "Saliency map", "freely"), bar = element("canvas", { className: "bar", height: 1 })
+  const [subject, low, high] = ["text", "", ""].map((look) => element("span", { className: `muted ${look}` }))
   const meaning = "The gradient of the predicted class's score for each pixel: brightening a red pixel raises it, and a blue one lowers it."
-  const words = html("div", { title: meaning }, html("b", {}, "Saliency"), subject, bar, html("div", { class: "ends" }, low, high))
-  const saliency = html("div", { class: "saliency" }, map, words)
+  const words = element("div", { title: meaning }, element("b", {}, "Saliency"), subject, bar, element("div", { className: "ends" }, low, high))
+  const saliency = element("div", { className: "saliency" }, map, words)
   const written = (value, digits) => String(Number(value.toPrecision(digits))).replace("-", "−")
   const fill = (canvas, rows) => {
     const context = Object.assign(canvas, { width: rows[0].length, height: rows.length }).getContext("2d")
@@ -63,5 +63,5 @@ export function render({ model }) {
   model.on(["content", "saliency"], shade)
   load()
   shade()
-  return html("div", { class: "part sketch" }, pad, saliency)
+  return element("div", { className: "part sketch" }, pad, saliency)
 }

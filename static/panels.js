@@ -3,8 +3,8 @@ const short = (value) => String(+value.toPrecision(3)).replace("-", "−")
 const percent = (share) => `${100 * share}%`
 const tip = (text) => svg("title", {}, text)
 const key = (low, colours, high) =>
-  html("div", { class: "key muted" }, low, html("i", { style: `background: linear-gradient(90deg, ${colours})` }), high)
-const cell = ({ picture, text }) => (picture ? html("img", { src: picture, alt: "" }) : html("div", { class: "numbers" }, text))
+  element("div", { className: "key muted" }, low, element("i", { style: `background: linear-gradient(90deg, ${colours})` }), high)
+const cell = ({ picture, text }) => (picture ? element("img", { src: picture, alt: "" }) : element("div", { className: "numbers" }, text))
 
 function ticks({ low, high }, most) {
   const power = 10 ** Math.floor(Math.log10((high - low) / most))
@@ -24,37 +24,38 @@ function plot({ x, y }, marks, xTicks = ticks(x, 6)) {
     ]),
     ...xTicks.map((value) => svg("text", { class: "axis", x: across(value), y: "100%", dy: "0.8em" }, short(value))),
     ...marks(across, up))
-  const title = (side, { title }) => html("div", { class: `${side} muted` }, title)
-  return html("div", { class: "plot" }, title("upright", y), html("div", { class: "frame" }, frame), title("level", x))
+  const title = (side, { title }) => element("div", { className: `${side} muted` }, title)
+  return element("div", { className: "plot" }, title("upright", y), element("div", { className: "frame" }, frame), title("level", x))
 }
 
 const PICTURES = {
   samples: ({ entries }) => entries.map(({ label, parts }) =>
-    html("div", { class: "sample" }, html("b", {}, label), html("div", { class: parts.length > 1 ? "code pairs" : "code" },
+    element("div", { className: "sample" }, element("b", {}, label), element("div", { className: parts.length > 1 ? "code pairs" : "code" },
       ...parts.map(({ prompt, text, tone, hint }) =>
-        html("span", { title: hint }, html("span", { class: "muted" }, prompt), html("span", { class: tone }, text))),
+        element("span", { title: hint }, element("span", { className: "muted" }, prompt), element("span", { className: tone }, text))),
       parts.length ? "" : "…"))),
 
   prose: ({ prompt, text, notice }) => [
-    html("div", { class: "validation small wrap" }, notice),
-    html("div", { class: "code" }, html("b", { class: "accent" }, prompt.length > 200 ? `…${prompt.slice(-200)}` : prompt), text),
+    element("div", { className: "validation small wrap" }, notice),
+    element("div", { className: "code" }, element("b", { className: "accent" }, prompt.length > 200 ? `…${prompt.slice(-200)}` : prompt), text),
   ],
 
   tokens: ({ pieces, losses, high, picked }, send) => [
-    html("div", { class: "code tokens" }, ...pieces.map((piece, at) => html("button", {
+    element("div", { className: "code tokens" }, ...pieces.map((piece, at) => element("button", {
       title: at ? `Loss ${short(losses[at])}, probability ${short(100 * Math.exp(-losses[at]))}%` : "Nothing comes before the first token.",
-      style: `--heat: ${percent(0.6 * Math.min(losses[at] / high, 1))}`,
-      "aria-pressed": at === picked,
+      style: `--heat: ${percent(0.5 * Math.min(losses[at] / high, 1))}`,
+      ariaPressed: at === picked,
+      tabIndex: -1,
       // Not on the release of a click, by which time a playing run has replaced the button.
       onpointerdown: () => send(at),
       onclick: ({ detail }) => detail || send(at),
     }, piece))),
-    key("0", "transparent, color-mix(in srgb, var(--mui-palette-error-main) 60%, transparent)", `${short(high)}, a blind guess`),
+    key("0", "transparent, color-mix(in srgb, var(--mui-palette-error-main) 50%, transparent)", `${short(high)}, a blind guess`),
   ],
 
   bars: ({ bars }) => bars.map(([piece, chance]) =>
-    html("div", { class: "guess", title: `${piece}: ${short(100 * chance)}%`, style: `--share: ${percent(chance)}` },
-      html("b", { class: "code text" }, piece), html("span", {}, `${(100 * chance).toFixed(1)}%`))),
+    element("div", { className: "guess", title: `${piece}: ${short(100 * chance)}%`, style: `--share: ${percent(chance)}` },
+      element("b", { className: "code text" }, piece), element("span", {}, `${(100 * chance).toFixed(1)}%`))),
 
   heat: ({ pieces, weights, palette }) => {
     const count = pieces.length, size = Math.min(0.95, count / 16), margin = size * 2
@@ -65,18 +66,18 @@ const PICTURES = {
     const labels = pieces.flatMap((piece, at) => [label(piece, -margin / 2, at + 0.5), label(piece, at + 0.5, count + margin / 2.5)])
     const map = svg("svg", { class: "heat", viewBox: `${-margin} 0 ${count + margin} ${count + margin * 0.8}` }, ...cells, ...labels)
     const scale = palette.map((colour, at) => `${colour} ${percent((at / (palette.length - 1)) ** 2)}`)
-    return [html("div", { class: "room" }, map), key("0", scale, "100%")]
+    return [element("div", { className: "room" }, map), key("0", scale, "100%")]
   },
 
   scatter: ({ points, labels, classes, ...axes }) => {
     const isBrief = classes.every(([name]) => name.length <= 2) // then a name can be its own marker
     const mark = (across, up) => points.map(([x, y], at) => {
-      const [name, colour] = classes[labels[at]], hint = tip(`${name}: ${short(x)}, ${short(y)}`), style = `fill: ${colour}`
+      const [name, colour] = classes[labels[at]], hint = tip(`${name}: ${short(x)}, ${short(y)}`), style = `--class: ${colour}`
       return isBrief ? svg("text", { class: "mark", x: across(x), y: up(y), style }, name, hint)
-        : svg("circle", { cx: across(x), cy: up(y), r: 4, style }, hint)
+        : svg("circle", { cx: across(x), cy: up(y), r: 4, fill: colour }, hint)
     })
-    const legend = classes.slice(0, 12).map(([name, colour]) => html("span", {}, html("b", { style: `color: ${colour}` }, "● "), name))
-    return [plot(axes, mark), isBrief ? "" : html("div", { class: "key" }, ...legend)]
+    const legend = classes.slice(0, 12).map(([name, colour]) => element("span", {}, element("b", { style: `color: ${colour}` }, "● "), name))
+    return [plot(axes, mark), isBrief ? "" : element("div", { className: "key" }, ...legend)]
   },
 
   curve: ({ points, ...axes }) => [plot(axes, (across, up) => points.slice(1).map(([x, y], at) =>
@@ -89,39 +90,42 @@ const PICTURES = {
       tip(`Latent ${at}: ${short(middle)} ± ${short(deviation[at])}, from ${short(lowest[at])} to ${short(highest[at])}`))
   }), [...mean.keys()].filter((at) => mean.length <= 16 || at % 4 === 0))],
 
-  tiles: ({ tiles, columns }) => [html("div", { class: "sheet", style: `--columns: ${columns}` },
-    ...tiles.map(({ cells, hint }) => html("div", { title: hint }, ...cells.map(cell))))],
+  tiles: ({ tiles, columns }) => [element("div", { className: "sheet", style: `--columns: ${columns}` },
+    ...tiles.map(({ cells, hint }) => element("div", { title: hint }, ...cells.map(cell))))],
 
   lessons: ({ cards, names }) => [
-    html("div", { class: "lessons" }, ...cards.map(({ cell: sample, row, teacher, student }) =>
-      html("div", { title: `Sample ${row}` }, cell(sample), ...names.map((name, at) =>
-        html("div", { class: "pair", title: `${name}: teacher ${short(100 * teacher[at])}%, student ${short(100 * student[at])}%` },
-          html("i", { class: "validation", style: `height: ${percent(teacher[at])}` }),
-          html("i", { class: "accent", style: `height: ${percent(student[at])}` }),
-          html("span", { class: "text muted" }, name)))))),
-    html("div", { class: "key" }, html("b", { class: "validation" }, "■ teacher"), html("b", { class: "accent" }, "■ student"),
-      html("span", { class: "muted" }, "one pair of bars for each class, from 0 to 100%")),
+    element("div", { className: "lessons" }, ...cards.map(({ cell: sample, row, teacher, student }) =>
+      element("div", { title: `Sample ${row}` }, cell(sample), ...names.map((name, at) =>
+        element("div", { className: "pair", title: `${name}: teacher ${short(100 * teacher[at])}%, student ${short(100 * student[at])}%` },
+          element("i", { className: "validation", style: `height: ${percent(teacher[at])}` }),
+          element("i", { className: "accent", style: `height: ${percent(student[at])}` }),
+          element("span", { className: "text muted" }, name)))))),
+    element("div", { className: "key" }, element("b", { className: "validation" }, "■ teacher"), element("b", { className: "accent" }, "■ student"),
+      element("span", { className: "muted" }, "one pair of bars for each class, from 0 to 100%")),
   ],
 }
 
+const WORDS = ["samples", "prose", "bars"] // which are read and scrolled, where the others are pointed at
+
 export function render({ model }) {
-  const board = html("div", { class: "board" })
+  const board = element("div", { className: "board" })
   let shape, parts
   const draw = () => {
     const columns = model.content.columns ?? [], panels = columns.flatMap((column) => column.panels)
     if (shape !== (shape = String(panels.map(({ kind }) => kind)))) {
       // The frames stay from one drawing to the next, and so keep how far they are scrolled.
       parts = panels.map(({ kind, height }) =>
-        html("section", { class: `part is-${kind}`, style: `flex: ${height} 1 0` }, html("header"), html("div", { class: "room scrolls" })))
+        element("section", { className: `part is-${kind}`, style: `flex: ${height} 1 0` }, element("header"), element("div", { className: "room scrolls" })))
       board.replaceChildren(...columns.map(({ width, panels: own }) =>
-        html("div", { style: `flex: ${width} 1 0` }, ...own.map((each) => parts[panels.indexOf(each)]))))
+        element("div", { style: `flex: ${width} 1 0` }, ...own.map((each) => parts[panels.indexOf(each)]))))
     }
     panels.forEach((panel, at) => {
       const part = parts[at], [header, body] = part.children
       if (part.drawn === (part.drawn = JSON.stringify(panel))) return
-      part.ariaLabel = panel.title
+      if (WORDS.includes(panel.kind)) Object.assign(body, { role: "group", ariaLabel: panel.title, tabIndex: 0 })
+      else asPicture(body, panel.title)
       header.title = panel.hint
-      header.replaceChildren(html("b", {}, panel.title), html("span", { class: "muted text" }, panel.note))
+      header.replaceChildren(element("b", {}, panel.title), element("span", { className: "muted text" }, panel.note))
       body.replaceChildren(...PICTURES[panel.kind](panel, (message) => model.send_msg(message)))
     })
   }

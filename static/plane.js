@@ -3,11 +3,11 @@ const SPRAY_GAP = 0.018, SPRAY_SPREAD = 0.03 // as shares of the side
 
 export function render({ model }) {
   const dots = svg("g"), ticks = svg("g", { "font-size": 4.2 })
-  const ground = svg("rect", { width: 100, height: 100, rx: 1.5, class: "ground" })
+  const ground = asPicture(svg("rect", { width: 100, height: 100, rx: 1.5, class: "ground" }), "Plane of points", "freely")
   const rules = svg("path", { d: "M25 0V100M50 0V100M75 0V100M0 25H100M0 50H100M0 75H100", class: "rule", "stroke-width": 0.3 })
-  const square = svg("g", { class: "plane", role: "img", "aria-label": "Plane of points" }, ground, rules, dots)
+  const square = svg("g", { class: "plane" }, ground, rules, dots)
   const picture = svg("svg", { viewBox: "-13 -1 114 108", style: "touch-action: none" }, square, ticks)
-  const classes = html("div", { class: "classes", role: "radiogroup", "aria-label": "Class" }), note = html("p", { class: "muted no-download" })
+  const classes = element("div", { className: "classes", role: "radiogroup", ariaLabel: "Class" }), note = element("p", { className: "muted no-download" })
   let chosen = 0, added = [], last
 
   function dot([x, y, label]) {
@@ -36,10 +36,10 @@ export function render({ model }) {
   function drawClasses() {
     const { names, counts, colours } = model.content
     const option = (name, label) => {
-      const radio = html("input", { type: "radio", name: "class", "aria-label": name, onchange: () => (chosen = label) })
+      const radio = element("input", { type: "radio", name: "class", ariaLabel: name, onchange: () => (chosen = label) })
       radio.checked = label === chosen
-      const swatch = html("i", { style: `background: ${colours[label]}` })
-      return html("label", {}, radio, swatch, html("span", { class: "text" }, name), html("span", { class: "muted" }, counts[label]))
+      const swatch = element("i", { style: `background: ${colours[label]}` })
+      return element("label", {}, radio, swatch, element("span", { className: "text" }, name), element("span", { className: "muted" }, counts[label]))
     }
     classes.replaceChildren(...names.map(option))
   }
@@ -59,6 +59,6 @@ export function render({ model }) {
   }
   model.on("content", draw)
   draw()
-  const side = html("aside", {}, html("div", { class: "heading" }, "Your points"), classes, note)
-  return html("div", { class: "part points" }, side, html("div", { class: "room" }, picture))
+  const side = element("aside", {}, element("div", { className: "heading" }, "Your points"), classes, note)
+  return element("div", { className: "part points" }, side, element("div", { className: "room" }, picture))
 }

@@ -2,8 +2,7 @@ export function render({ model }) {
   const list = element("ol", { ariaLabel: model.label })
   const row = ({ key }) => {
     const text = element("span", { className: "wrap" })
-    const remove = element("button", { className: "quiet", onclick: () => model.send_msg({ key, value: "remove" }) },
-      element("span", { className: "icon", ariaHidden: "true" }, "close"))
+    const remove = element("button", { className: "quiet", onclick: () => model.send_msg({ key, value: "remove" }) }, symbol("close"))
     const item = element("li", { className: "entry" }, text, remove)
     item.update = (each) => {
       text.textContent = each.text

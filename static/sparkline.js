@@ -1,17 +1,10 @@
-function svg(tag, attributes) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag)
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value)
-  return made
-}
-
 export function render({ model }) {
   const picture = svg("svg", { viewBox: "0 -5 100 110", preserveAspectRatio: "none", role: "img" })
   const [before, after] = ["before", "after"].map((name) => svg("polyline", { class: name }))
   const now = svg("line", { y1: -5, y2: 105 })
   picture.append(before, after, now)
-  const caption = Object.assign(document.createElement("div"), { className: "wrap muted" })
-  const box = Object.assign(document.createElement("div"), { className: "sparkline", title: model.hint })
-  box.append(picture, caption)
+  const caption = element("div", { className: "wrap muted" })
+  const box = element("div", { className: "sparkline", title: model.hint }, picture, caption)
   const points = (heights) => heights.map((height, at) => `${(100 * at) / (heights.length - 1)},${100 - 100 * height}`).join(" ")
   const draw = () => {
     before.setAttribute("points", points(model.before))

@@ -1,5 +1,5 @@
 // A sweep's results. The server sorts them, since the curves follow the top of the table.
-export function render({ model, el }) {
+export function render({ model }) {
   const table = element("table", { ariaLabel: "Sweep results" })
   const title = element("span", { className: "muted small text" })
   const save = iconButton("download", "Download table", () => model.send_msg({ do: "download" }), { className: "quiet small" })
@@ -31,11 +31,9 @@ export function render({ model, el }) {
   function draw() {
     const { settings, scores, rows } = model.content
     if (!rows) return
-    const focused = el.getRootNode().activeElement
     const plain = (text) => element("th", { className: "plain" }, text)
     const head = element("tr", {}, ...settings.map((each) => heading(each, "")), plain("Outcome"), plain("Open seed"), ...scores.map((each) => heading(each, "number")))
     table.replaceChildren(element("thead", {}, head), element("tbody", {}, ...rows.map(line)))
-    if (focused?.id) el.getRootNode().getElementById(focused.id)?.focus()
     const drawn = rows.filter((row) => row.colour).length
     title.textContent = model.content.title + (drawn < rows.length ? ` · the top ${drawn} rows are drawn` : "")
   }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import functools
 from typing import Any
 
 import contourpy
@@ -11,6 +12,7 @@ import panel as pn
 from bokeh import models
 from bokeh.colors import RGB
 from bokeh.models.annotations.legends import Legend, LegendItem
+from bokeh.models.text import PlainText
 
 from gradiator import Dataset
 from gradiator.data.dataset import Split
@@ -21,18 +23,22 @@ from gradiator_app.pictures.canvas import FONT, rgba
 from gradiator_app.pictures.verdict import class_name
 from gradiator_app.workbench import Workbench
 
-# Okabe and Ito's colours, which stay apart with any common kind of colour blindness.
-CLASS_COLOURS = ("#1f87d0", "#f08c00", "#009e73", "#cc79a7", "#d5c400", "#56b4e9", "#d55e00", "#8a8a8a")
+# Okabe and Ito's hues, chosen for colour blindness, in shades that reach 3:1 against both themes.
+CLASS_COLOURS = ("#1b78c2", "#d07300", "#009468", "#c66a9c", "#958900", "#3492bc", "#c44a00", "#808080")
+MID_LUMINANCE = 0.21
 MOST_POINTS = 1500  # of each split
 MOST_KEYS, KEY_LETTERS = 10, 44  # in the legend, and in one row of it
 STRONGEST = 0.42  # the opacity of a region where the network is certain
 MARKERS: dict[Split, str] = {"train": "circle", "validation": "diamond"}
 
 
+@functools.cache
 def class_colour(number: int) -> str:
     if number < len(CLASS_COLOURS):
         return CLASS_COLOURS[number]
-    return RGB(*(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.7, 0.85))).to_hex()
+    hue = number * 0.618 % 1
+    shades = [RGB(*(round(2.55 * at * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))) for at in range(50, 101, 5)]
+    return min((shade.to_hex() for shade in shades), key=lambda shade: abs(theme.luminance(shade) - MID_LUMINANCE))
 
 
 class Boundary(pn.viewable.Viewer):
@@ -43,7 +49,8 @@ class Boundary(pn.viewable.Viewer):
         self.workbench = workbench
         self._drawn_for: object = None
         self._limit = 1.0  # of a quantity that is shown as colour
-        plot: Any = theme.figure(workbench, name=name, x_range=(0, 1), y_range=(0, 1), title=" ", min_border=4)
+        plot: Any = theme.figure(workbench, "The network's answers over the data", x_range=(0, 1), y_range=(0, 1))
+        plot.update(name=name, title=" ", min_border=4)
         self.plot, plot.grid.visible = plot, False
         plot.frame_align = False
         theme.paint(workbench, plot.title, text_color="text").update(text_font=FONT, text_font_size="0.85rem")
@@ -150,7 +157,7 @@ class Boundary(pn.viewable.Viewer):
             span.update(start=start, end=end)
         features = [*(data.feature_names or ("input 0", "input 1"))[: len(plane.bounds)]]
         features.append(f"P({names[-1]})" if classes else "label")
-        self.plot.xaxis.axis_label, self.plot.yaxis.axis_label = features[:2]
+        self.plot.xaxis.axis_label, self.plot.yaxis.axis_label = (PlainText(each) for each in features[:2])  # not TeX
         title = "Decision boundary" if classes else "Fitted curve" if is_flat else "Fitted surface"
         title += f", output 0 of {plane.answers.shape[-1]}" * (not classes and plane.answers.shape[-1] > 1)
         total = len(data) + data.size("validation")

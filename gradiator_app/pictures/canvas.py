@@ -10,7 +10,7 @@ from bokeh.models import ColumnDataSource, HoverTool, Plot, Quad, Range1d, Segme
 from bokeh.models.renderers import GlyphRenderer
 
 from gradiator.graph import Array
-from gradiator_app.theme import SHRINK
+from gradiator_app.theme import SHRINK, described
 
 # Not the page's web font: Bokeh measures text before that has loaded, and then sets it off centre.
 FONT = "Helvetica, Arial, sans-serif"
@@ -102,13 +102,14 @@ def edges(boxes: Sequence[Box]) -> dict[str, list[float]]:
 class Canvas:
     """Fills the room it is given. In more room than `usual`, everything is drawn larger, type included."""
 
-    def __init__(self, usual: tuple[int, int], name: str) -> None:
+    def __init__(self, usual: tuple[int, int], name: str, description: str) -> None:
         self._usual = usual
         self.room = usual  # as the browser last reported it
         self.width, self.height, self.zoom = float(usual[0]), float(usual[1]), 1.0
         self._across, self._down = Range1d(start=0, end=self.width), Range1d(start=-self.height, end=0)
         self.plot = Plot(
             name=name,
+            html_attributes=described(description),
             styles={**SHRINK},
             x_range=self._across,
             y_range=self._down,

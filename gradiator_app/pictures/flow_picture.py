@@ -27,7 +27,7 @@ from gradiator_app.pictures.canvas import (
 )  # fmt: skip
 from gradiator_app.pictures.flow_layout import CAPTION, FOOTER, Card, Layout, Needs, Slot, lay_out
 from gradiator_app.pictures.flow_words import Stage, Term, short
-from gradiator_app.pictures.heat_maps import STRONG, ColourImage, HeatMap, HeatMaps, Scaled, extent, limit_of
+from gradiator_app.pictures.heat_maps import ColourImage, HeatMap, HeatMaps, Scaled, extent, limit_of
 from gradiator_app.pictures.pointing import ReceptiveFields
 from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, Sheet, least_width, verdict
 
@@ -37,7 +37,7 @@ MOST_NUMBERS = 200  # written in their cells; text is the slowest thing to paint
 
 class FlowPicture:
     def __init__(self) -> None:
-        self.canvas = canvas = Canvas(USUAL_SIZE, "network")
+        self.canvas = canvas = Canvas(USUAL_SIZE, "network", "One sample in each layer")
         self._cards, backing = Patches(canvas, radius=8), Patches(canvas)
         self._signed = HeatMaps(canvas, theme.DIVERGING, -1, "network maps")
         self._grey = HeatMaps(canvas, Greys256, 0, "network image")
@@ -190,6 +190,6 @@ def _numbers(slots: Sequence[Slot], scaled: Sequence[Scaled], colours: theme.Col
         if slot.is_rows and has_room:
             size = min(slot.picture.height / slot.atlas.rows - 2, 12)
             for value, y in zip(values.reshape(-1).tolist(), _row_middles(slot), strict=True):
-                ink = theme.LIGHT.surface if abs(value) > STRONG * limit else theme.LIGHT.text
+                ink = theme.ink_on_diverging(value / limit)
                 labels.append(Label(slot.picture.centre, y + 0.5, short(value), ink, size))
     return labels

@@ -33,14 +33,14 @@ HISTOGRAMS = {
 }
 WIDTHS = {GRADIENT: 1.0, RATIO: 0.8, IDLE: 0.8, "weights": 1.15, "activations": 1.15, "gradients": 1.35}
 # From the first layer to the last. The ends of the scale that would fade into the page are left out.
-INKS = {False: palettes.Plasma256[15:205], True: palettes.Plasma256[110:240]}
+INKS = {False: palettes.Plasma256[15:155], True: palettes.Plasma256[110:240]}
 TIP = '<div style="font-size: 13px">@from{%.3g} to @to{%.3g}<br><b>@share{0.0%}</b> of the numbers</div>'
 BAR_COLUMNS = "left", "right", "top", "bottom", "from", "to", "share"
 
 
 class HealthPicture:
     def __init__(self) -> None:
-        self.canvas = canvas = Canvas(USUAL_SIZE, "health")
+        self.canvas = canvas = Canvas(USUAL_SIZE, "health", "Gradients of each layer")
         self._sheet = Sheet(canvas, "health", Patches(canvas, radius=3))
         self._charts = Charts(canvas)
         self.bars = ColumnDataSource({name: [] for name in (*BAR_COLUMNS, "colour")}, name="health histograms")
@@ -143,7 +143,7 @@ class _Table:
             word = " dead" * (name == IDLE and idle_word(layer.outline.activation) == "dead")
             drawing.labels.append(Label(track.left, cell.middle - 7, text + word, self.colours.text, 13, "left"))
         else:
-            drawing.patches.append(Patch(Box(cell.left, cell.top + 2, share * cell.width, cell.height - 4), ink, 0.45))
+            drawing.patches.append(Patch(Box(cell.left, cell.top + 2, share * cell.width, cell.height - 4), ink, 0.35))
             drawing.labels.append(Label(cell.left + 3, cell.middle, text, self.colours.text, 12, "left"))
         what = f"share {idle_word(layer.outline.activation)}" if name == IDLE else TERMS[name].text
         drawing.hints.append(Hint(cell, title, f"{what}: {value:.5g}"))

@@ -13,7 +13,6 @@ from gradiator_app.pictures.atlas import EMPTY, Atlas
 from gradiator_app.pictures.canvas import Box, Canvas, rgba
 
 BAR_STEPS = 32
-STRONG = 0.6  # from this share of the limit on, a cell is dark enough to need white type
 AXES = {0: [], 1: ["unit"], 2: ["row", "column"], 3: ["channel", "row", "column"]}
 
 TOOLTIP = '<div style="font-size: 13px">@title<br>@place{where}<br><b style="font-size: 16px">@image{number}</b></div>'

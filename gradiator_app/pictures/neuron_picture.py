@@ -16,7 +16,7 @@ from gradiator.training.views.neurons import MOST_UNITS, Neurons
 from gradiator_app import theme
 from gradiator_app.pictures.canvas import LETTER_WIDTH, Box, Canvas, Hint, Label, Line, Patch, Patches, shortened
 from gradiator_app.pictures.flow_words import activation_of, short
-from gradiator_app.pictures.heat_maps import NUMBER, STRONG, limit_of
+from gradiator_app.pictures.heat_maps import NUMBER, limit_of
 from gradiator_app.pictures.neuron_layout import FOOTER, Column, counts_shown, edge_ends, lay_out, nearest_edge
 from gradiator_app.pictures.neuron_words import Heading, Pick
 from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, Sheet, least_width, verdict
@@ -32,7 +32,7 @@ EDGE_TIP = '<div style="font-size: 13px">@name<br>@kind <b style="font-size: 16p
 
 class NeuronPicture:
     def __init__(self) -> None:
-        self.canvas = canvas = Canvas(USUAL_SIZE, "neurons")
+        self.canvas = canvas = Canvas(USUAL_SIZE, "neurons", "Neurons and their weights")
         self.edges = ColumnDataSource(name="neuron edges")
         self.edges.data = {key: [] for key in ("x0", "y0", "x1", "y1", "sign", "width", "alpha", "value")}
         self._signs = LinearColorMapper(palette=EDGE_COLOURS[False], low=-1, high=1)
@@ -162,7 +162,7 @@ class NeuronPicture:
                 images.append(image)
                 limits.append(limit)
                 if image.size == 1 and tile.width >= 24:
-                    ink = theme.LIGHT.surface if abs(image.item()) > STRONG * REACH else theme.LIGHT.text
+                    ink = theme.ink_on_diverging(image.item() / REACH)
                     size = min(tile.width / 2.7, 13)
                     drawing.labels.append(Label(tile.centre, tile.middle, short(response.item()), ink, size))
                 elif image.shape == (1, SIDE):

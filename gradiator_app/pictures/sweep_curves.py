@@ -33,7 +33,7 @@ class SweepCurves:
     def __init__(self, workbench: Workbench) -> None:
         columns = ("batch", "mean", "edge_batch", "edge", "colour", "label")
         self._lines = models.ColumnDataSource({name: [] for name in columns})
-        self.plot: Any = theme.figure(workbench, x_range=(0, 1), y_range=(0, 1), min_border_right=16)
+        self.plot: Any = theme.figure(workbench, "Sweep curves", x_range=(0, 1), y_range=(0, 1), min_border_right=16)
         self.plot.xaxis.update(axis_label="Batch", formatter=models.NumeralTickFormatter(format="0,0"))
         self.plot.xaxis.ticker = models.BasicTicker(min_interval=1, desired_num_ticks=4)
         self.plot.xgrid.grid_line_color = None

@@ -8,6 +8,7 @@ import numpy as np
 import panel as pn
 from bokeh import models
 from bokeh.models.annotations.geometry import Slope
+from bokeh.models.text import PlainText
 
 from gradiator import Dataset
 from gradiator.training.views.predictions import MOST_ROWS, Predictions
@@ -26,6 +27,7 @@ class Fit:
         self._against_true.add_layout(theme.paint(workbench, diagonal, line_color="muted"))
         self._dots(self._against_true, "true", "predicted", "accent")
         self._against_input = self._plot("input", "value")
+        self._input_name = self._against_input.xaxis.axis_label = PlainText("input")  # a string could be read as TeX
         self._dots(self._against_input, "input", "true", "validation")
         curve = self._against_input.line("input", "predicted", source=self._points, line_width=3)
         theme.paint(workbench, curve.glyph, line_color="accent")
@@ -50,7 +52,7 @@ class Fit:
         }
         part = f" (first {len(order):,} samples)" * (len(order) < len(scores.rows))
         self._title.text = f"Predicted against true{part}"
-        self._against_input.xaxis.axis_label = data.feature_names[0] if data.feature_names else "input"
+        self._input_name.text = data.feature_names[0] if data.feature_names else "input"
         # Both axes span the labels, so that the line of exact answers is the diagonal and holds still.
         low, high = float(scores.true.min()), float(scores.true.max())
         seen = np.clip(np.nan_to_num(scores.predicted, nan=low), -1e30, 1e30)
@@ -62,13 +64,13 @@ class Fit:
 
     def _plot(self, across: str, up: str) -> Any:
         ranges = {"x_range": (0, 1), "y_range": (0, 1)} if across != "input" else {}
-        plot: Any = theme.figure(self.workbench, x_axis_label=across, y_axis_label=up, **ranges)
+        plot: Any = theme.figure(self.workbench, f"{up} by {across}", x_axis_label=across, y_axis_label=up, **ranges)
         for axis in plot.axis:
             axis.ticker.desired_num_ticks = 4
         return plot
 
     def _dots(self, plot: Any, across: str, up: str, role: str) -> None:
-        dots = plot.scatter(across, up, source=self._points, size=6, alpha=0.65, line_color=None)
+        dots = plot.scatter(across, up, source=self._points, size=6, alpha=0.8, line_color=None)
         theme.paint(self.workbench, dots.glyph, fill_color=role)
         rows = [("sample", "@row"), ("true", "@true"), ("predicted", "@predicted")]
         plot.add_tools(models.HoverTool(renderers=[dots], tooltips=rows, limit=1))

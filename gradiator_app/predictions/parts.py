@@ -28,7 +28,7 @@ class Part(Control):
 
 
 def _script(name: str) -> str:
-    return static("elements.js") + static(name)
+    return static("dom.js") + static("pointer.js") + static(name)
 
 
 class Matrix(Part):

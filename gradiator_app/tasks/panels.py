@@ -15,7 +15,7 @@ Picture: TypeAlias = dict[str, Any]
 
 
 class Panels(Part):
-    _esm = static("elements.js") + static("panels.js")
+    _esm = static("dom.js") + static("panels.js")
     _stylesheets: ClassVar[list[Any]] = [*Part._stylesheets, static("panels.css")]
 
     def draw(self, *columns: tuple[float, Sequence[Picture]]) -> None:

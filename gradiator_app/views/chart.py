@@ -99,7 +99,7 @@ class Chart(pn.viewable.Viewer):
             drawn := (view, progress, status.run, status.run.edits, self.workbench.revision, self.workbench.dark)
         ) == self._drawn:
             return
-        self._drawn = drawn
+        self._drawn, self.plot.html_attributes = drawn, theme.described(f"{meaning.title} by batch")
 
         first, last = view.places(len(values))
         present = [status.batch - 1] if first < status.batch <= last else []
@@ -187,7 +187,7 @@ class Chart(pn.viewable.Viewer):
         self.plot.ygrid.ticker = self.plot.yaxis.ticker
 
     def _make_plot(self, x_range: models.Range1d) -> Any:
-        plot: Any = theme.figure(self.workbench, x_range=x_range, y_range=(0, 1), min_border_right=16)
+        plot: Any = theme.figure(self.workbench, "Curves", x_range=x_range, y_range=(0, 1), min_border_right=16)
         plot.min_border_left = 56  # so that the curve stays put when the labels change width
         plot.xaxis.formatter = models.NumeralTickFormatter(format="0,0")
         plot.xaxis.ticker.update(min_interval=1, desired_num_ticks=5)

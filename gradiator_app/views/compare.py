@@ -21,6 +21,8 @@ from gradiator_app.views.chart import written
 from gradiator_app.widgets import Control, static
 from gradiator_app.workbench import Workbench
 
+VALIDATED = "validated at"
+
 
 class RunTable(Control):
     """Sends {do, keys, value}. The current run's results are apart, so that a frame need not send every row."""
@@ -111,7 +113,8 @@ class CompareView(LiveView):
             "revision": self.desk.revision,
             "rows": rows,
             "results": [[name, *_heading(name)] for name in scores[: comparison.MOST_COLUMNS]],
-            "leading": 1 + sum(name.startswith(VALIDATION) for name in scores),  # results before the settings
+            # How many results stand before the settings.
+            "leading": sum(name in (BATCHES, VALIDATED) or name.startswith(VALIDATION) for name in scores),
             "settings": [name.capitalize() for name in differing],
             "colours": [[colour.name, colour.on(dark)] for colour in RUN_COLOURS],
             "keepsTraining": self.desk.keeps_training,
@@ -128,23 +131,28 @@ class CompareView(LiveView):
 
 def _cells(listed: ListedRun) -> dict[str, tuple[str, float]]:
     """Each result as it is written, and as it is sorted."""
-    return {name: (_written(name, score), score) for name, score in comparison.results(listed.source).items()}
+    scores, validation = comparison.results(listed.source), listed.source.validation
+    if validation.rows:  # which may be some batches ago
+        scores[VALIDATED] = int(validation["batch"][-1])
+    return {name: (_written(name, score), score) for name, score in scores.items()}
 
 
 def _written(name: str, score: float) -> str:
-    if name in (BATCHES, TIME):
-        return f"{score:,}" if name == BATCHES else f"{score:,.1f} s"
+    if name in (BATCHES, VALIDATED, TIME):
+        return f"{score:,.1f} s" if name == TIME else f"{score:,}"
     return written(name.removeprefix(VALIDATION), score)
 
 
-def _place(name: str) -> tuple[bool, bool, bool]:
-    return name != BATCHES, name == TIME, not name.startswith(VALIDATION)
+def _place(name: str) -> tuple[bool, ...]:
+    return name != BATCHES, name != VALIDATED, name == TIME, not name.startswith(VALIDATION)
 
 
 def _heading(name: str) -> tuple[str, str]:
     """A column's title, and its explanation."""
     if name == BATCHES:
         return "Batches", "How many batches are recorded."
+    if name == VALIDATED:
+        return "Validated at", "The batch that the validation scores are from."
     if name == TIME:
         return "Time", "How long the device spent training."
     term = name.removeprefix(VALIDATION)

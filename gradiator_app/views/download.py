@@ -19,7 +19,7 @@ class Download(Control):
     A chart `with_runs` draws the other runs too, so its file needs a legend of them.
     """
 
-    _esm = static("download.js")
+    _esm = static("dom.js") + static("download.js")
     _stylesheets: ClassVar[list[Any]] = [*Control._stylesheets, static("download.css")]
 
     def __init__(self, workbench: Workbench, what: str, title: Callable[[], str], with_runs: bool = False) -> None:

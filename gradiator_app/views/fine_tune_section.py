@@ -25,7 +25,8 @@ FROZEN = "freeze "  # followed by a layer's name
 
 
 class FileButton(Button):
-    _esm = static("button.js").replace("export function render", "function button") + static("file_button.js")
+    _esm = static("dom.js") + Button._esm.replace("export function render", "function button")
+    _esm += static("file_button.js")
 
     def hand_over(self, file: tuple[str, bytes]) -> None:
         self._send_msg({"name": file[0], "content": base64.b64encode(file[1]).decode()})

@@ -122,7 +122,7 @@ class NetworkView(LiveView):
     @functools.cached_property
     def boundary(self) -> Boundary:
         boundary = Boundary(self.workbench)
-        boundary.layout.styles = SHRINK | {"flex": "0 0 37%", "order": "1"}
+        boundary.layout.styles = SHRINK | {"flex": "0 0 37%"}
         self._panes["boundary"] = boundary.layout
         return boundary
 
@@ -151,7 +151,7 @@ class NetworkView(LiveView):
         for name, pane in self._panes.items():
             pane.visible = name in shown
         if any(pane not in self._pictures.objects for pane in self._panes.values()):
-            self._pictures.objects = list(self._panes.values())
+            self._pictures.objects = [self._panes[name] for name in sorted(self._panes, reverse=True)]  # boundary last
 
     def _draw_neurons(self, answer: Answer, neurons: Neurons) -> None:
         headings, workbench = headings_of(neurons, answer.run), self.workbench

@@ -24,7 +24,7 @@ class RunNames(Control):
 
     runs = param.List(doc="Pairs of a name and a colour.")
 
-    _esm = static("legend.js")
+    _esm = static("dom.js") + static("legend.js")
     _stylesheets: ClassVar[list[Any]] = STYLES
 
 

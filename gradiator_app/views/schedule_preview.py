@@ -22,7 +22,7 @@ class SchedulePreview(Control):
     now = param.Number(doc="The present batch, as a share of the width.")
     caption = param.String()
 
-    _esm = static("sparkline.js")
+    _esm = static("dom.js") + static("sparkline.js")
     _stylesheets: ClassVar[list[Any]] = Editor._stylesheets
 
     def __init__(self, draft: Draft, **params: Any) -> None:

@@ -72,7 +72,7 @@ function drawBoard({ columns, known, lit, target, working: lines }, send, width,
   })
   neurons.push(cell(lossAt, middle, "L"), text(lossAt + wide / 2, 0.9 * em, "letter", "Loss"),
     text(lossAt + wide / 2, middle - tall / 2 - 0.9 * em, "", target, 1.2 * wide))
-  return svg("svg", { width, height, "font-size": em, role: "group", "aria-label": "The network" }, ...edges, ...neurons, ...labels)
+  return asPicture(svg("svg", { width, height, "font-size": em }, ...edges, ...neurons, ...labels), "The network")
 }
 
 function boardScene(scene, { send }) {

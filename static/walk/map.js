@@ -44,9 +44,9 @@ function drawMap({ nodes, here, flowing }, { send, folds, redraw }, width, heigh
   }
   const { boxes, length } = arrange(nodes, layers, isOpen, em)
   const tall = 1.5 * em, level = (box) => (box.aside ? 1.1 * em : height - 1.3 * em)
-  const picture = svg("svg", { width: length, height, role: "group", "aria-label": "The step's graph" })
-  const button = (label, className, onclick, ...children) => Object.assign(
-    svg("g", { class: className, role: "button", "aria-label": label }, svg("title", {}, label), ...children), { onclick })
+  const picture = svg("svg", { width: length, height })
+  const button = (label, className, onclick, ...children) =>
+    svg("g", { class: className, role: "button", "aria-label": label, onclick }, svg("title", {}, label), ...children)
   const chip = (box, text) => [
     svg("rect", { x: box.x, y: level(box) - tall / 2, width: box.width, height: tall, rx: tall / 2 }),
     svg("text", { x: box.x + box.width / 2, y: level(box) }, text)]
@@ -90,6 +90,7 @@ function edgePath(from, to, level, tall, boxes) {
 
 function graphScene(scene, context) {
   const map = fitted("map", (...room) => drawMap(scene.map, { ...context, redraw: () => map.redraw() }, ...room))
+  asPicture(map, "The step's graph")
   map.drawn = () => (map.scrollLeft = map.firstChild.centre - map.clientWidth / 2)
   const canPick = scene.working.length > 0
   const terms = scene.terms.map((term, place) =>

@@ -34,9 +34,9 @@ function toolbar(send) {
     const isAside = scene.mode === "why" || scene.mode === "preview"
     for (const each of modes) each.ariaPressed = each.mode === scene.mode
     next.textContent = isAside ? "Back to the walk" : scene.hidden ? "Reveal" : isLast ? "Take the step" : "Next"
-    next.disabled = !isAside && (!stops.length || (isLast && !scene.can_step))
+    next.ariaDisabled = !isAside && (!stops.length || (isLast && !scene.can_step))
     next.title = !isLast ? "→ or Page Down" : scene.can_step ? `Train batch ${scene.batch}, as Step does.` : "The run has ended. Extend it to train this batch."
-    Object.assign(previous, { disabled: !at, hidden: isAside })
+    Object.assign(previous, { ariaDisabled: !at, hidden: isAside })
     for (const each of phases) {
       const [first, last] = [stops.indexOf(each.textContent), stops.lastIndexOf(each.textContent)]
       Object.assign(each, { hidden: first < 0, ariaCurrent: at >= first && at <= last })

@@ -1,5 +1,7 @@
 // An array as a heat map, with its numbers written in when there is room.
 const NOT_FINITE = [140, 146, 158, 255]
+// Black or white, whichever has more contrast with the colour.
+const inkOn = (colour) => ([0.2126, 0.7152, 0.0722].reduce((light, share, at) => light + share * (colour[at] / 255) ** 2.2, 0) > 0.18 ? "#000" : "#fff")
 const product = (sizes) => sizes.reduce((a, b) => a * b, 1)
 const unravel = (flat, sizes) => sizes.map((size, axis) => Math.floor(flat / product(sizes.slice(axis + 1))) % size)
 
@@ -23,17 +25,21 @@ function tiling(shown, width, height, em) {
 function heatMap(tensor, values, palette, onPick, width, height, em) {
   const { rows, columns, count, gap, across, down, w, h, isColumn } = tiling(tensor.shown, width - 4, height - 4, em)
   const corner = (tile) => [(tile % across) * (columns * w + gap), Math.floor(tile / across) * (rows * h + gap)]
+  const boxOf = (flat) => {
+    const [tile, row, column] = unravel(flat, [count, rows, columns]), [x, y] = corner(tile)
+    return { x: x + column * w, y: y + row * h, width: w, height: h }
+  }
   const size = [across * (columns * w + gap) - gap, down * (rows * h + gap) - gap].map((each) => Math.max(each, 1))
-  const canvas = element("canvas", { width: size[0] * devicePixelRatio, height: size[1] * devicePixelRatio, role: "img" })
-  canvas.ariaLabel = `${tensor.symbol}, ${tensor.name}, ${tensor.shape}`
+  const canvas = element("canvas", { width: size[0] * devicePixelRatio, height: size[1] * devicePixelRatio })
+  asPicture(canvas, `${tensor.symbol}, ${tensor.name}, ${tensor.shape}`)
+  canvas.cells = () => Array.from(values, (_, flat) => boxOf(flat))
   Object.assign(canvas.style, { width: `${size[0]}px`, height: `${size[1]}px`, cursor: onPick ? "pointer" : "crosshair" })
   const pen = canvas.getContext("2d")
   pen.scale(devicePixelRatio, devicePixelRatio)
-  const share = (value) => value / (tensor.limit || 1)
+  const colourOf = (value) => palette[Math.round(((value / (tensor.limit || 1) + 1) / 2) * (palette.length - 1))] ?? NOT_FINITE
   const pixels = element("canvas", { width: columns, height: rows * count })
   const image = new ImageData(columns, rows * count)
-  values.forEach((value, flat) =>
-    image.data.set(palette[Math.round((share(value) + 1) / 2 * (palette.length - 1))] ?? NOT_FINITE, 4 * flat))
+  values.forEach((value, flat) => image.data.set(colourOf(value), 4 * flat))
   pixels.getContext("2d").putImageData(image, 0, 0)
   pen.imageSmoothingEnabled = w < 1 || h < 1
   for (let tile = 0; tile < count; tile++) pen.drawImage(pixels, 0, tile * rows, columns, rows, ...corner(tile), columns * w, rows * h)
@@ -43,9 +49,9 @@ function heatMap(tensor, values, palette, onPick, width, height, em) {
   const type = Math.min(1.25 * em, h * 0.8, ...texts.map((text) => (w - 6) / textWidth(text, 1)))
   Object.assign(pen, { font: `${type}px Roboto, system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" })
   if (type >= 0.62 * em) texts.forEach((text, flat) => {
-    const [tile, row, column] = unravel(flat, [count, rows, columns]), [x, y] = corner(tile)
-    pen.fillStyle = Math.abs(share(values[flat])) > 0.6 ? "#fff" : "#182030"
-    pen.fillText(text, x + (column + 0.5) * w, y + (row + 0.5) * h + 1)
+    const { x, y } = boxOf(flat)
+    pen.fillStyle = inkOn(colourOf(values[flat]))
+    pen.fillText(text, x + w / 2, y + h / 2 + 1)
   })
 
   const frame = div("frame", canvas)
@@ -71,7 +77,7 @@ function heatMap(tensor, values, palette, onPick, width, height, em) {
     const found = cellAt(event)
     tip.hidden = !found
     if (!found) return
-    tip.textContent = `${found.cell.length ? `[${found.cell}] = ` : ""}${figure(values[found.flat], 6)}`
+    tip.textContent = canvas.ariaDescription = `${found.cell.length ? `[${found.cell}] = ` : ""}${figure(values[found.flat], 6)}`
     tip.style.cssText = `left:${event.offsetX}px;top:${event.offsetY}px`
   }
   canvas.onclick = (event) => cellAt(event) && onPick?.(cellAt(event).cell)

@@ -11,13 +11,13 @@ function chart(width, height, em, reach, values, [xTitle, yTitle]) {
   const [low, high, left, bottom] = [least - pad, most + pad, 5.2 * em, height - 2.6 * em]
   const x = (value) => left + (value / reach) * (width - left - 1.5 * em)
   const y = (value) => bottom - ((value - low) / (high - low)) * (bottom - 0.3 * em)
-  const picture = svg("svg", { width, height, role: "img", "aria-label": `${yTitle}, by ${xTitle}` },
+  const picture = svg("svg", { width, height },
     ...ticks(low, high, Math.max(height / em / 3.5, 3)).flatMap((tick) => [
       svg("path", { d: `M${left},${y(tick)} H${x(reach)}`, class: "rule" }),
       svg("text", { x: left - 0.4 * em, y: y(tick), class: "tick end" }, figure(tick, 4))]),
     svg("text", { x: x(reach / 2), y: height - 0.7 * em, class: "tick" }, xTitle),
     svg("text", { transform: `translate(${0.6 * em},${bottom / 2}) rotate(-90)`, class: "tick" }, yTitle))
-  return { picture, x, y, bottom }
+  return { picture: asPicture(picture, `${yTitle}, by ${xTitle}`), x, y, bottom }
 }
 
 function drawShares({ shares, rows }, width, height, em) {

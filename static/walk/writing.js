@@ -2,13 +2,6 @@
 const div = (className, ...children) => element("div", { className }, ...children)
 const span = (className, ...children) => element("span", { className }, ...children)
 
-function svg(tag, attributes = {}, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag)
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value)
-  made.append(...children)
-  return made
-}
-
 const figure = (value, digits = 4) => {
   const size = Math.abs(value)
   const text = size && (size < 1e-3 || size >= 1e5) ? value.toExponential(digits - 2) : String(+value.toPrecision(digits))

@@ -1,14 +1,3 @@
-// Put before each script of the Predictions tab. Children that are strings become text, never markup.
-function element(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes))
-    name.startsWith("on") ? node.addEventListener(name.slice(2), value) : node.setAttribute(name, value)
-  node.append(...children)
-  return node
-}
-const html = (tag, attributes = {}, ...children) => element(document.createElement(tag), attributes, children)
-const svg = (tag, attributes = {}, ...children) =>
-  element(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children)
-
 // Where a pointer is in an element, from [0, 0] at its top left to [1, 1].
 function within(node, { clientX, clientY }) {
   const { x, y, width, height } = node.getBoundingClientRect()
@@ -26,4 +15,3 @@ function onDrag(node, { start, move, end }) {
   node.onpointermove = (event) => event.pointerId === held && move(within(node, event))
   node.onpointerup = node.onpointercancel = (event) => event.pointerId === held && ((held = null), end())
 }
-
