@@ -1,33 +1,40 @@
 """The contrast of the page as Chromium paints it, in every view and both themes, against WCAG AA.
 
-python -m benchmarks.contrast [--experiments spiral ...] [--pictures FOLDER]
+python -m benchmarks.contrast [--stops spiral follower ...] [--themes dark] [--pictures FOLDER]
 
 Each piece of text, on a canvas too, is held against the commonest colour of the screen behind it.
 """
 
 import argparse
 import io
+import re
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import Page
+from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.page import button, choose, seconds_until_ready, served
+from benchmarks.page import button, choose, seconds_until_ready
+from benchmarks.server import GRADIATOR, started
 from gradiator_app.theme import contrast
 from gradiator_app.widgets import static
 
 LEAST = {"written": 4.5, "borders": 3.0}
-# For each experiment, the buttons to press in turn.
+THEMES = {"light": "default", "dark": "dark"}  # by the browser's names, and the page's
+SHARED = ("--share", "--address", "127.0.0.1", "--no-browser")
+# The buttons to press in turn, in the teacher's experiments and on the pages that a student may get.
 TOUR = {
     "spiral": [
         *("+Epoch", "Their gradients", "Inside a batch", "Next", "Backward", "Update", "Why?"),
         *("Preview", "Gradients", "Predictions", "Make a dataset", "Reset", "Step", "Compare", "Details of Spiral"),
         *("Sweep", "Edit a layer", "Breakpoints", "Settings", "Share", "Save", "Open", "Upload…", "Stop", "Network"),
     ],
-    "penguins": ["+Epoch", "One sample", "Predictions", "Mistakes", "Inside a batch", "Graph", "Next", "Next"],
+    "follower": ["Network", "Inside a batch", "Gradients", "Predictions"],
+    "refusal": [],
+    "penguins": ["+Epoch", "Network", "One sample", "Predictions", "Mistakes", "Inside a batch", "Graph", "Next"],
     "mnist-cnn": ["Step", "Network", "Gradients", "Predictions", "Draw"],
     "char-gpt": ["Step", "Gradients"],
     "autoencoder": ["Step"],
@@ -68,37 +75,56 @@ def too_faint(found: list[tuple[float, float, str]]) -> list[str]:
     return sorted({f"{ratio:.2f} {text[:40]!r}" for ratio, least, text in found if ratio < least})
 
 
-def tour(page: Page, experiments: list[str]) -> Iterator[str]:
-    """Visits each view, and gives its name."""
-    for experiment in experiments:
-        choose(page, experiment)
-        for name in TOUR[experiment]:
-            button(page, name).last.click()
-            page.mouse.move(0, 0)
-            page.wait_for_timeout(1000)
-            yield f"{experiment} {name}"
-            if page.get_by_role("dialog").count():
-                page.keyboard.press("Escape")
+def press_each(page: Page, names: Sequence[str]) -> Iterator[str]:
+    for name in names:
+        button(page, name).last.click()
+        page.mouse.move(0, 0)
+        page.wait_for_timeout(1000)
+        yield name
+        if page.get_by_role("dialog").count():
+            page.keyboard.press("Escape")
+
+
+def tour(page: Page, theme: str, stop: str, teachers_link: str, class_link: str) -> Iterator[str]:
+    """Visits each view of one stop, and gives its name."""
+    if stop == "refusal":
+        page.goto(class_link.partition("?")[0])
+        watch_text(page)
+        yield "page"
+        return
+    seconds_until_ready(page, f"{class_link if stop == 'follower' else teachers_link}&theme={theme}")
+    watch_text(page)
+    if stop != "follower":
+        choose(page, stop)
+    yield from press_each(page, TOUR[stop])
+
+
+def views(theme: str, stops: Sequence[str]) -> Iterator[tuple[Page, str]]:
+    """The page at each view of these stops, on a new server."""
+    with started(*GRADIATOR, *SHARED) as (server, teachers_link), sync_playwright() as playwright:
+        class_link = server.stdout.readline().split()[-1]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for stop in stops:
+            page = browser.new_page(viewport={"width": 1366, "height": 768}, color_scheme=theme)
+            for number, view in enumerate(tour(page, THEMES[theme], stop, teachers_link, class_link)):
+                yield page, f"{theme} {stop} {number:02} {view}"
+            page.close()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--experiments", nargs="+", choices=list(TOUR), default=list(TOUR))
+    parser.add_argument("--stops", nargs="+", choices=list(TOUR), default=list(TOUR))
+    parser.add_argument("--themes", nargs="+", choices=list(THEMES), default=list(THEMES))
     parser.add_argument("--pictures", type=Path, help="a folder to keep a picture of each view in")
     options = parser.parse_args()
     everything = []
-    with served() as (browser, url):
-        for theme in ("default", "dark"):
-            page = browser.new_page(viewport={"width": 1366, "height": 768})
-            seconds_until_ready(page, f"{url}?theme={theme}")
-            watch_text(page)
-            for number, view in enumerate(tour(page, options.experiments)):
-                everything += (found := measured(page))
-                if faint := too_faint(found):
-                    print(theme, view, *faint, sep="\n    ", flush=True)
-                if options.pictures:
-                    page.screenshot(path=options.pictures / f"{theme}-{number:02}.png")
-            page.close()
+    for theme in options.themes:
+        for page, view in views(theme, options.stops):
+            everything += (found := measured(page))
+            if faint := too_faint(found):
+                print(view, *faint, sep="\n    ", flush=True)
+            if options.pictures:
+                page.screenshot(path=options.pictures / (re.sub(r"\W+", "-", view) + ".png"))
     print(f"{len(everything):,} texts and borders measured, {len(too_faint(everything))} too faint")
     sys.exit(bool(too_faint(everything)))
 

@@ -2,6 +2,9 @@
 
 python -m benchmarks.random_clicks [--actions 2000] [--seed 0] [--start spiral] [--verbose]
 
+A fault is anything that the server logs or the console reports, a view that could not be drawn, a failed run, or
+an error that reaches a notice without being one of Gradiator's own refusals.
+
 The seed fixes the choices. What is there to choose from also depends on how far training has come.
 """
 
@@ -9,7 +12,6 @@ import argparse
 import builtins
 import collections
 import contextlib
-import logging
 import random
 import re
 import sys
@@ -17,14 +19,12 @@ import tempfile
 import time
 from pathlib import Path
 
-import pooch
 from playwright.sync_api import Error, Page
 
 from benchmarks.page import choose, served
 from gradiator_app.widgets import static
 
 READY = "document.documentElement.dataset.frame > 0"
-MOST_MEMORY = 8 * 2**30
 SIZES = [(1366, 768), (1920, 1080), (1024, 640), (700, 900), (400, 300)]
 KEYS = ["Space", "Enter", "Escape", "Home", "End", "PageUp", "PageDown", "p", "[", "]", "+", "-"]
 KEYS += [f"{held}Arrow{way}" for held in ("", "Shift+") for way in ("Left", "Right", "Up", "Down")]
@@ -33,9 +33,10 @@ ODD = ["", " ", "-1", "-0", "1e-40", "1e30", "1e999", "2147483648", "99999", "1.
 ODD += ["<b>x</b>", "$$x$$ @y {z}", "\\n\\", "漢字 🙂", "long " * 60]
 TABLE = "size,colour,kind\n" + "".join(f"{n / 7},{'ab'[n % 2]},{'xyz'[n % 3]}\n" for n in range(40))
 PYTHON_ERRORS = [name for name in dir(builtins) if name.endswith("Error")]
-ON_THE_PAGE = re.compile(rf"could not be (?:drawn|saved)|\b(?:{'|'.join(PYTHON_ERRORS)}|Traceback|NoneType)\b")
+FAILURES = ["could not be (drawn|saved|exported)", "(The run|Autosave) failed", "Traceback", "NoneType", "undefined"]
+ON_THE_PAGE = re.compile("|".join([*FAILURES, *PYTHON_ERRORS, r"\[object "]))
 
-# What can be seen and is not covered, each with its middle, and all the words on the page.
+# What can be seen and is not covered, each with its middle, and the notices and half-made texts on the page.
 SURVEY = f"""() => {{
     {static("focus.js")}
     const all = descendants(document.body)
@@ -51,7 +52,8 @@ SURVEY = f"""() => {{
         return [{{ each, kind, name: nameOf(each).slice(0, 40), x, y, width, height, options: each.length ?? 0 }}]
     }})
     window.surveyed = targets.map(({{ each }}) => each)
-    const words = all.flatMap((each) => each.matches("[role=alert], .reason, .problem") ? [each.textContent] : [])
+    const isBroken = (each) => !each.children.length && /undefined|\\[object /.test(each.textContent)
+    const words = all.filter((each) => each.matches("[role=alert]") || isBroken(each)).map((each) => each.textContent)
     return [targets.map(({{ each, ...rest }}, place) => ({{ ...rest, place }})), words]
 }}"""
 PICK = """([place, option]) => {
@@ -67,18 +69,24 @@ class Monkey:
         self.page, self.random, self.faults = page, random.Random(seed), list[str]()
         self.avoid = avoid  # the names of controls to leave alone
         self.used = collections.Counter[str]()
+        self.notices = set[str]()
         self.files = [folder / "table.csv"]  # to upload; downloads join them
         self.files[0].write_text(TABLE)
         self._downloads, self._choosers, self._folder = [], [], folder
         page.on("download", lambda download: self._downloads.append(download))
         page.on("filechooser", lambda chooser: self._choosers.append(chooser))
 
+    def look(self) -> list[dict]:
+        """Read the page's notices, and return what there is to use."""
+        targets, words = self.page.evaluate(SURVEY)
+        self.faults += [text for text in set(words) - self.notices if ON_THE_PAGE.search(text)]
+        self.notices.update(words)
+        return [each for each in targets if each["name"] not in self.avoid]
+
     def act(self, may_reload: bool = True) -> str:
         """Do one thing, and say what."""
         self._handle_files()
-        targets, words = self.page.evaluate(SURVEY)
-        targets = [each for each in targets if each["name"] not in self.avoid]
-        self.faults += [text for text in words if ON_THE_PAGE.search(text) and text not in self.faults]
+        targets = self.look()
         chances = {self._use: 80 * bool(targets), self._press: 12, self._scroll: 4, self._wait: 2, self._resize: 1}
         chances[self._reload] = 0.4 * may_reload
         [action] = self.random.choices(list(chances), list(chances.values()))
@@ -174,43 +182,17 @@ class Monkey:
                 self._choosers.pop().set_files(self.random.choice(self.files), timeout=2000)
 
 
-def offline(*arguments, **options):
-    """In the place of `pooch.retrieve`, so that a random click downloads no data set."""
-    raise OSError(0, "this check stays offline")
-
-
-def serve_and_log(log: str) -> None:
-    from gradiator_app.server import serve
-
-    if sys.platform == "linux":  # a random edit may ask for any size
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
-    pooch.retrieve = offline
-    sys.stderr = Path(log).open("w", buffering=1)  # noqa: SIM115
-    logging.basicConfig(level=logging.WARNING)
-
-    def reveal(record: logging.LogRecord) -> bool:
-        """The page also reports exceptions as notices. Only refusals and divergence are meant for that."""
-        return bool(record.exc_info) and not isinstance(record.exc_info[1], ValueError | ArithmeticError)
-
-    reported = logging.getLogger("gradiator_app.workbench")
-    reported.setLevel(logging.DEBUG)
-    reported.addFilter(lambda record: record.levelno > logging.DEBUG or reveal(record))
-    serve(0, open_browser=False)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--actions", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", default="spiral", help="the experiment to begin with")
-    parser.add_argument("--verbose", action="store_true", help="print every action")
+    parser.add_argument("--verbose", action="store_true", help="print every action and notice")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
         (log := Path(folder, "server.log")).touch()
-        command = f"from benchmarks.random_clicks import serve_and_log; serve_and_log({str(log)!r})"
+        command = f"from benchmarks.strict_server import serve; serve({str(log)!r})"
         with served("-c", command) as (browser, url), log.open() as logged:
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             monkey, done, told, began = Monkey(page, options.seed, Path(folder)), [], 0, time.perf_counter()
@@ -221,11 +203,15 @@ def main() -> None:
             choose(page, options.start)
             for number in range(1, options.actions + 1):
                 done.append(f"{number:5} {monkey.act()}")
-                page.wait_for_timeout(2000 if number == options.actions else 30)
+                if number == options.actions:
+                    page.wait_for_timeout(2000)
+                    monkey.look()
                 monkey.faults += [f"Server: {text}"] if (text := logged.read()) else []
                 if options.verbose or monkey.faults[told:]:
                     print(*done[-1 if options.verbose else -6 :], *monkey.faults[told:], sep="\n", flush=True)
                 told = len(monkey.faults)
+    if options.verbose:
+        print(*(f"Notice: {text}" for text in sorted(monkey.notices) if text), sep="\n")
     seconds = time.perf_counter() - began
     print(f"{options.actions} actions on {len(monkey.used)} kinds of control in {seconds:.0f} s: {told} faults")
     sys.exit(bool(told))

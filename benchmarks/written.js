@@ -11,7 +11,7 @@ pen.fillText = function (text, x, y) {
   painted.set(this.canvas, [...(painted.get(this.canvas) ?? []), { text, from, to, colour: this.fillStyle, opacity: this.globalAlpha }])
   fillText.call(this, text, x, y)
 }
-for (const view of Bokeh.index.all_views()) if (view.frame) view.request_repaint()
+for (const view of window.Bokeh?.index.all_views() ?? []) if (view.frame) view.request_repaint()
 
 const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true })
 function rgba(colour) {
@@ -23,7 +23,9 @@ function rgba(colour) {
 // A dialog lies above all that holds it.
 const lineage = (node) => (node ? [node, ...lineage(!node.matches("dialog") && (node.parentElement ?? node.parentNode?.host))] : [])
 
-// Nothing, if it is hidden, scrolled away or disabled.
+let tooltips = []
+
+// Nothing, if it is hidden, scrolled away, disabled or under a tooltip.
 function piece(node, text, box, colour, opacity = 1) {
   if (!text.trim() || box.width < 2 || box.height < 2 || !node.checkVisibility({ visibilityProperty: true })) return []
   const line = lineage(node), [x, y] = [box.x + box.width / 2, box.y + box.height / 2]
@@ -32,6 +34,8 @@ function piece(node, text, box, colour, opacity = 1) {
     return style.overflow !== "visible" && style.display !== "contents" && (x < left || x > right || y - 3 < top || y + 3 > bottom)
   }
   if (line.some((each) => each.matches(":disabled, [aria-disabled=true], [inert]") || (each !== document.body && isCut(each)))) return []
+  const isOver = ({ left, right, top, bottom }) => box.x < right && box.x + box.width > left && box.y < bottom && box.y + box.height > top
+  if (tooltips.some((tip) => !line.includes(tip) && isOver(tip.getBoundingClientRect()))) return []
   const ink = rgba(colour)
   ink[3] *= line.reduce((all, each) => all * getComputedStyle(each).opacity, opacity)
   return ink[3] ? [{ text, ink, box: [box.x, box.y, box.x + box.width, box.y + box.height] }] : []
@@ -54,6 +58,7 @@ function piecesOf(node) {
 const FIELDS = "textarea, input:not([type=checkbox], [type=radio], [type=range])"
 function onTop() {
   const all = descendants(document.body), dialog = all.find((each) => each.matches("dialog[open]"))
+  tooltips = all.filter((each) => each.matches("[role=tooltip], .keyboard .caption"))
   return dialog ? descendants(dialog) : all
 }
 window.written = () => onTop().flatMap(piecesOf)

@@ -14,13 +14,16 @@ import param
 
 from gradiator import Experiment, Run
 from gradiator.training.batches import batches_in
+from gradiator.training.fitting import fit_layers
 from gradiator.training.layer_specs import LayerSpec
 from gradiator.training.spec import ExperimentError, Spec
 from gradiator.training.text_spec import TextSpec
-from gradiator_app import fitting, tuning
+from gradiator_app import tuning
 from gradiator_app.forms import Field, field_of
-from gradiator_app.interventions import Interventions, titles_of
+from gradiator_app.interventions import Interventions
+from gradiator_app.pictures.flow_words import layer_titles
 from gradiator_app.tuning import DEFAULTS, DROPOUT, ENDS, OWN, PLAIN
+from gradiator_app.usual_lengths import length_for
 from gradiator_app.workbench import Workbench
 
 
@@ -134,7 +137,8 @@ class Draft(param.Parameterized):
                 if path in ENDS:
                     field = field._replace(empty="not set")
                 if path.startswith(DROPOUT):
-                    field = field._replace(label=titles_of(self.workbench.status.run)[path.removeprefix(DROPOUT)])
+                    titles = layer_titles(self.workbench.status.run)
+                    field = field._replace(label=titles[path.removeprefix(DROPOUT)])
                 fields.append(field)
         return fields
 
@@ -277,15 +281,19 @@ class Draft(param.Parameterized):
         """Returns what was changed, in words."""
         name, values = self.experiment.dataset().name, self.values()
         self.experiment.param.update(title=name, description="")
-        changes, self._set_aside = fitting.fit_layers(self.experiment, self._set_aside)
-        pace = fitting.pace_for(self.experiment.data.source)
-        self._tuned |= pace
-        changes += [each.replace("_", " ") for each in ("batch_size", "epochs") if pace and pace[each] != values[each]]
+        changes, self._set_aside = fit_layers(self.experiment, self._set_aside)
+        usual = length_for(self.experiment.data.source)
+        self._tuned |= usual
+        changes += [
+            each.replace("_", " ") for each in ("batch_size", "epochs") if usual and usual[each] != values[each]
+        ]
         listed = " and ".join(filter(None, [", ".join(changes[:-1]), *changes[-1:]]))
         return f"Changed the {listed} to fit {name}." if changes else ""
 
 
 def _written(value: object, field: Field) -> str:
-    if value is None or isinstance(value, bool):
-        return field.empty or "none" if value is None else "on" if value else "off"
+    if value is None:
+        return field.empty or "none"
+    if isinstance(value, bool):
+        return "on" if value else "off"
     return f"{value:g}" if isinstance(value, float) else str(value)

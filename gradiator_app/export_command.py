@@ -10,7 +10,7 @@ import typer
 import gradiator as gr
 from gradiator.formats import exports
 from gradiator.training.files.archive import SUFFIX
-from gradiator_app.terminal import BAD_INPUT, fail, out
+from gradiator_app.console import BAD_INPUT, fail, out, refuse_to_replace
 
 
 def export(
@@ -36,8 +36,3 @@ def export(
                 out.print(f"Wrote {path}", soft_wrap=True)
     except (ValueError, gr.DeviceError) as error:
         fail(str(error), BAD_INPUT)
-
-
-def refuse_to_replace(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        fail(f"{path} exists. Choose another name, or pass --overwrite.", BAD_INPUT)

@@ -11,9 +11,11 @@ from typing import Any, ClassVar, NamedTuple
 import param
 
 from gradiator.training.spec import Spec
-from gradiator_app.widgets import Control, static
+from gradiator_app.components import script, styles
+from gradiator_app.widgets import Control
 
-FIELDS_SCRIPT = static("dom.js") + static("fields.js")
+# What an empty box means, by how the setting's help ends. With any other ending it is "auto".
+EMPTY_MEANS = {"never.": "off", "all.": "all"}
 
 
 class Field(NamedTuple):
@@ -40,13 +42,7 @@ def field_of(spec: Spec, name: str, key: str, values: Mapping[str, Any] | None =
         return field._replace(options=[(each, text) for text, each in declared.get_range().items()])
     if isinstance(declared, param.Number) and declared.bounds:
         low, high = declared.bounds
-        empty = (
-            "off"
-            if (declared.doc or "").endswith("never.")
-            else "all"
-            if (declared.doc or "").endswith("all.")
-            else "auto"
-        )
+        empty = next((word for ending, word in EMPTY_MEANS.items() if field.hint.endswith(ending)), "auto")
         text = "" if value is None else str(value).removesuffix(".0")
         return field._replace(value=text, low=low, high=high, step=declared.step, empty=empty * declared.allow_None)
     return field._replace(is_text=isinstance(declared, param.String))
@@ -65,7 +61,7 @@ class Editor(Control):
 
     answered = param.Integer(doc="Counts those messages, so that an input whose edit changed nothing is put back.")
 
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("forms.css")]
+    _stylesheets: ClassVar[list[Any]] = styles("forms")
 
     def __init__(self, on_edit: Callable[[str, Any], object], **params: Any) -> None:
         super().__init__(**{"align": "start"} | params)
@@ -79,7 +75,7 @@ class Editor(Control):
 class Form(Editor):
     fields = param.List()
 
-    _esm = FIELDS_SCRIPT + static("form.js")
+    _esm = script("fields", "form")
 
     def draw(self, fields: Sequence[Field]) -> None:
         self.fields = [each._asdict() for each in fields]

@@ -10,7 +10,7 @@ from gradiator import Run, nn
 from gradiator.graph import Shape
 from gradiator.training.state import Settings
 from gradiator.training.step import WHOLE_MODEL
-from gradiator_app.pictures.flow_words import described
+from gradiator_app.pictures.flow_words import layer_titles
 
 
 class Layer(NamedTuple):
@@ -32,19 +32,9 @@ class Layer(NamedTuple):
         return frozenset(unit for unit, is_off in enumerate(settings.silenced.get(self.output, ())) if is_off)
 
 
-def titles_of(run: Run) -> dict[str, str]:
-    """The layers of a plain stack are numbered as on their cards, where an activation is part of its layer."""
-    titles, number = {}, 0
-    for name, module in run.recipe.layers.items():
-        number += name.isdigit() and not isinstance(module, nn.Activation)
-        kind = described(module)[0]
-        titles[name] = f"{number} {kind}" if name.isdigit() else kind if name == WHOLE_MODEL else name
-    return titles
-
-
 def layers_of(run: Run) -> list[Layer]:
     """The layers that have weights of their own."""
-    modules, titles, order = run.recipe.layers, titles_of(run), list(run.layer_shapes)
+    modules, titles, order = run.recipe.layers, layer_titles(run), list(run.layer_shapes)
     buffers = dict(run.recipe.model.named_buffers())
     owned: dict[str, list[tuple[str, Shape]]] = {}
     for name, weight in run.recipe.weights.items():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gradiator import Run
 from gradiator.training.breakpoints import Breakpoint
-from gradiator_app.interventions import titles_of
+from gradiator_app.pictures.flow_words import layer_titles
 
 # As in "of layer 2", "froze 0, 3" and "3.weight[0, 1]".
 LAYER_NAMES = re.compile(r"(?:(?<=layer )|(?<=froze )|(?<=initialised ))\d+(?:, \d+\b(?!\.\w))*|\b\d+\.(?=weight|bias)")
@@ -42,10 +42,8 @@ def retitled(text: str, run: Run) -> str:
     """The engine names a stack's layers from 0, with activations among them. This gives them their cards' titles."""
 
     def replace(found: re.Match[str]) -> str:
-        titles = titles_of(run)
-        return ", ".join(titles.get(name, name) for name in found[0].removesuffix(".").split(", ")) + " " * found[
-            0
-        ].endswith(".")
+        titles, names = layer_titles(run), found[0].removesuffix(".").split(", ")
+        return ", ".join(titles.get(name, name) for name in names) + " " * found[0].endswith(".")
 
     return LAYER_NAMES.sub(replace, text)
 

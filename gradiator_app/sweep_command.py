@@ -17,8 +17,7 @@ from gradiator.training.files.archive import replacing
 from gradiator.training.sweeps.grid import parse_values
 from gradiator.training.sweeps.sweep import Sweep
 from gradiator.training.training_specs import MOST_BATCHES
-from gradiator_app.export_command import refuse_to_replace
-from gradiator_app.terminal import BAD_INPUT, INTERRUPTED, TRAINING_FAILED, err, fail, out
+from gradiator_app.console import BAD_INPUT, INTERRUPTED, TRAINING_FAILED, err, fail, out, refuse_to_replace
 
 
 def sweep(

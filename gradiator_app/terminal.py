@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NoReturn
 
 import typer
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
@@ -18,19 +17,10 @@ from gradiator.data.dataset import EXACT
 from gradiator.training.files import autosave
 from gradiator.training.files.folders import check_writable
 from gradiator.training.trainer import Status
+from gradiator_app.console import BAD_INPUT, INTERRUPTED, TRAINING_FAILED, err, fail, out
 
-TRAINING_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit codes
 SECONDS_TO_PAUSE = 0.7
 SHARES = ("accuracy", EXACT, "agreement", "in order")  # terms that read best as percentages
-
-# Titles and file names come from users, so nothing printed is read as markup.
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-
-def fail(message: str, code: int) -> NoReturn:
-    err.print(f"Error: {message}", style="red", soft_wrap=True)
-    raise typer.Exit(code)
 
 
 def check_target(path: Path, may_replace: bool) -> None:

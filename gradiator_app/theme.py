@@ -46,11 +46,13 @@ FONT_SIZE = "clamp(15px, 1vw, 24px)"  # grows with the window, for a projector
 _AXIS_TEXT = {"text_font": FONT, "text_font_size": "0.95rem", "text_font_style": "normal"}
 _AXIS = {f"{label}_{name}": value for label in ("major_label", "axis_label") for name, value in _AXIS_TEXT.items()}
 _NO_RULES = dict.fromkeys(["axis_line_color", "major_tick_line_color", "minor_tick_line_color"])
-PLOTS = Theme(json={"attrs": {"Axis": _AXIS | _NO_RULES | {"major_tick_out": 0}}})
+# Bokeh clears only half of a canvas's first row and column, which would leave a line in the last theme's colour.
+_TRIMMED = {"stylesheets": [".bk-Canvas { clip-path: inset(2px 0 0 2px) }"]}
+PLOTS = Theme(json={"attrs": {"Axis": _AXIS | _NO_RULES | {"major_tick_out": 0}, "Plot": _TRIMMED}})
 
-# For a layout's `styles`: to take the room that is left, however large its content; and to look like a card.
+# For a layout's `styles`.
 HEADER = {"gap": "14px", "min-width": "0", "padding": "0 8px"}
-SHRINK = {"min-width": "0", "min-height": "0", "overflow": "hidden"}
+SHRINK = {"min-width": "0", "min-height": "0", "overflow": "hidden"}  # fits the room left, however large its content
 CARD = SHRINK | {
     "background": "var(--mui-palette-background-paper)",
     "border": "1px solid var(--mui-palette-divider)",

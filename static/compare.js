@@ -21,7 +21,7 @@ export function render({ model }) {
 
   // Each column has a title, and gives for a row its text and the value that it sorts by.
   function columns() {
-    const { rows, results: scores, settings, leading } = model.table
+    const { rows, results: scores, settings, leading } = model.content
     const words = (title, read) => ({ title, read: (row) => [read(row), read(row)] })
     const numbers = scores.map(([name, title, hint]) => ({ title, hint, name, look: "number", read: (row) => results(row)[name] ?? ["–"] }))
     return [
@@ -35,7 +35,7 @@ export function render({ model }) {
 
   function listed() {
     const wanted = filter.value.toLowerCase()
-    const rows = model.table.rows.filter((row) => `${row.name}\n${row.author}`.toLowerCase().includes(wanted))
+    const rows = model.content.rows.filter((row) => `${row.name}\n${row.author}`.toLowerCase().includes(wanted))
     const column = [nameColumn, ...columns()].find((each) => each.title === order.title)
     const compare = (a, b) => {
       if (a === undefined || b === undefined) return (a === undefined) - (b === undefined)
@@ -44,11 +44,9 @@ export function render({ model }) {
     return column ? rows.sort((a, b) => compare(column.read(a)[1], column.read(b)[1])) : rows
   }
 
-  function heading({ title, hint = "", look = "" }) {
-    const sorted = order.title === title
-    const onclick = () => ((order = { title, sign: sorted ? -order.sign : 1 }), draw())
-    const button = element("button", { id: `sort ${title}`, title: `${hint} Click to sort.`.trim(), onclick }, title, sorted && (order.sign > 0 ? " ↑" : " ↓"))
-    return element("th", { className: look, ariaSort: sorted ? (order.sign > 0 ? "ascending" : "descending") : null }, button)
+  function heading(column) {
+    const sign = order.title === column.title ? order.sign : 0
+    return sortHeading(column, sign, () => ((order = { title: column.title, sign: -sign || 1 }), draw()))
   }
 
   function confirmDelete(row) {
@@ -59,7 +57,7 @@ export function render({ model }) {
 
   function controls(row) {
     const named = (part, what) => Object.assign(part, { id: `${what} ${row.key}`, ariaLabel: `${what} ${row.name}` })
-    const { colours } = model.table
+    const { colours } = model.content
     const colour = element("select", { className: "swatch", title: "Its colour.", onchange: () => send("colour", [row], colour.selectedIndex) },
       ...colours.map(([name], place) => new Option(name, name, false, place === row.colour)))
     colour.style.background = colours[row.colour][1]
@@ -76,8 +74,8 @@ export function render({ model }) {
   }
 
   function draw() {
-    if (!model.table.rows) return
-    const all = columns(), rows = listed(), total = model.table.rows.length
+    if (!model.content.rows) return
+    const all = columns(), rows = listed(), total = model.content.rows.length
     liveCells = []
     const line = (row) => element("tr", { className: row.current ? "current" : "" }, controls(row), ...all.map((column) => {
       const [text] = column.read(row)
@@ -86,14 +84,14 @@ export function render({ model }) {
       return cell
     }))
     table.replaceChildren(element("thead", {}, element("tr", {}, ...[nameColumn, ...all].map(heading))), element("tbody", {}, ...rows.map(line)))
-    const drawn = model.table.rows.filter((row) => !row.hidden || row.current).length
-    count.textContent = `${counted(total, "run", "runs")}, ${drawn} on the curves${total > 1 && !model.table.settings.length ? ", all with the same settings" : ""}`
+    const drawn = model.content.rows.filter((row) => !row.hidden || row.current).length
+    count.textContent = `${counted(total, "run", "runs")}, ${drawn} on the curves${total > 1 && !model.content.settings.length ? ", all with the same settings" : ""}`
     advice.hidden = total > 1
-    keep.checked = model.table.keepsTraining
-    keepLabel.title = `Otherwise the run pauses ${model.table.pauseAfter} seconds after its last tab is closed.`
+    keep.checked = model.content.keepsTraining
+    keepLabel.title = `Otherwise the run pauses ${model.content.pauseAfter} seconds after its last tab is closed.`
   }
 
-  model.on("table", draw)
+  model.on("content", draw)
   model.on("live", () => liveCells.forEach((update) => update()))
   draw()
   return root

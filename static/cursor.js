@@ -136,7 +136,8 @@ function keyboardCursor() {
       if (!picture) return clearTimeout(telling)
       const name = plotOf(picture)?.el.ariaLabel
       if (name) Object.assign(picture, { role: "application", ariaLabel: name })
-      Object.assign(picture.style, { outline: "2px solid var(--mui-palette-primary-main)", outlineOffset: "-2px" })
+      const outlineOffset = name ? "-4px" : "-2px" // theme.py trims a plot's edges
+      Object.assign(picture.style, { outline: "2px solid var(--mui-palette-primary-main)", outlineOffset })
       if (!places.has(nameOf(picture))) places.set(nameOf(picture), { across: 0.5, down: 0.5, part: -1 })
       place = places.get(nameOf(picture))
       if (!isRedrawn) reading.textContent = ""

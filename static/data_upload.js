@@ -18,8 +18,7 @@ export function render({ model }) {
     start = iconButton("check", "Start a run", null, { type: "submit", className: "primary", disabled: true })
     dialog = showDialog(host, "Your own data", [body, problem, status], [start], () => send("start"))
     dialog.addEventListener("close", () => (answered(false), send("close")))
-    dialog.ondragover = (event) => event.preventDefault()
-    dialog.ondrop = (event) => (event.preventDefault(), upload(event.dataTransfer.files[0]))
+    acceptDrops(dialog, ([file]) => upload(file))
     const picker = element("input", { type: "file", accept: model.suffixes.join(), hidden: true, onchange: () => (upload(picker.files[0]), (picker.value = "")) })
     const download = ([name, title]) => iconButton("download", title, () => isSending || (begin(`Downloading ${title}, unless it is here already…`), send("download", { name })), { className: "quiet small" })
     body.append(

@@ -1,4 +1,4 @@
-// Shared by the forms, whose scripts are appended to it and to dom.js.
+// What the forms share.
 
 // Makes a parent's children match the items. Those that stay are updated in place, so they keep the focus.
 function reconcile(parent, items, create) {

@@ -1,5 +1,5 @@
-// Appended to dom.js and button.js. The server answers a click with a file, which is downloaded.
+// The server answers a click with a file.
 export function render({ model }) {
   model.on("msg:custom", saveSent)
-  return button({ model })
+  return iconButton("download", model.label, () => model.send_msg("click"), { className: model.look, title: model.hint })
 }

@@ -83,8 +83,7 @@ export function render({ model }) {
       element("h3", {}, "Recent runs"),
       rows.length ? element("div", { className: "items" }, ...rows) : explanation("Runs are saved here by themselves, once they have trained."),
     ])
-    dialog.ondragover = (event) => event.preventDefault()
-    dialog.ondrop = (event) => (event.preventDefault(), take(event.dataTransfer.files))
+    acceptDrops(dialog, take)
   }
 
   async function upload(files) {

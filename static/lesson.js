@@ -69,7 +69,7 @@ export function render({ model }) {
     drawn = stage
   }
 
-  model.on("msg:custom", ({ name, text }) => saveFile(name, new Blob([text], { type: "application/toml" })))
+  model.on("msg:custom", saveSent)
   model.on("content", draw)
   draw()
   return panel

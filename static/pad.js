@@ -40,7 +40,6 @@ export function render({ model }) {
   const meaning = "The gradient of the predicted class's score for each pixel: brightening a red pixel raises it, and a blue one lowers it."
   const words = element("div", { title: meaning }, element("b", {}, "Saliency"), subject, bar, element("div", { className: "ends" }, low, high))
   const saliency = element("div", { className: "saliency" }, map, words)
-  const written = (value, digits) => String(Number(value.toPrecision(digits))).replace("-", "−")
   const fill = (canvas, rows) => {
     const context = Object.assign(canvas, { width: rows[0].length, height: rows.length }).getContext("2d")
     rows.forEach((row, y) => row.forEach((colour, x) => Object.assign(context, { fillStyle: colour }).fillRect(x, y, 1, 1)))
@@ -52,12 +51,12 @@ export function render({ model }) {
     fill(map, values.map((row) => row.map((value) => palette[Math.round(((value / limit + 1) / 2) * (palette.length - 1))])))
     fill(bar, [palette])
     subject.textContent = `for ${name}`
-    low.textContent = written(-limit, 2)
-    high.textContent = written(limit, 2)
+    low.textContent = short(-limit, 2)
+    high.textContent = short(limit, 2)
   }
   map.onpointermove = (event) => {
     const [x, y] = within(map, event), [column, row] = [x * map.width, y * map.height].map((at) => Math.floor(at * 0.9999))
-    map.title = `Row ${row}, column ${column}: ${written(model.saliency.values[row][column], 4)}`
+    map.title = `Row ${row}, column ${column}: ${short(model.saliency.values[row][column], 4)}`
   }
   model.on("content", load)
   model.on(["content", "saliency"], shade)

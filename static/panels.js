@@ -1,24 +1,16 @@
 // Columns of titled pictures, one function for each kind; see tasks/panels.py. Places are percentages of the picture.
-const short = (value) => String(+value.toPrecision(3)).replace("-", "−")
 const percent = (share) => `${100 * share}%`
 const tip = (text) => svg("title", {}, text)
 const key = (low, colours, high) =>
   element("div", { className: "key muted" }, low, element("i", { style: `background: linear-gradient(90deg, ${colours})` }), high)
 const cell = ({ picture, text }) => (picture ? element("img", { src: picture, alt: "" }) : element("div", { className: "numbers" }, text))
 
-function ticks({ low, high }, most) {
-  const power = 10 ** Math.floor(Math.log10((high - low) / most))
-  const step = power * [1, 2, 5, 10].find((each) => each * power >= (high - low) / most)
-  const first = Math.ceil(low / step)
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step)
-}
-
 // `marks` is given the functions that turn an x and a y into places.
-function plot({ x, y }, marks, xTicks = ticks(x, 6)) {
+function plot({ x, y }, marks, xTicks = ticks(x.low, x.high, 6)) {
   const across = (value) => percent((value - x.low) / (x.high - x.low))
   const up = (value) => percent((y.high - value) / (y.high - y.low))
   const frame = svg("svg", {},
-    ...ticks(y, 5).flatMap((value) => [
+    ...ticks(y.low, y.high, 5).flatMap((value) => [
       svg("line", { class: "rule", x1: 0, x2: "100%", y1: up(value), y2: up(value) }),
       svg("text", { class: "axis end", x: -6, y: up(value) }, short(value)),
     ]),
@@ -93,8 +85,8 @@ const PICTURES = {
   tiles: ({ tiles, columns }) => [element("div", { className: "sheet", style: `--columns: ${columns}` },
     ...tiles.map(({ cells, hint }) => element("div", { title: hint }, ...cells.map(cell))))],
 
-  lessons: ({ cards, names }) => [
-    element("div", { className: "lessons" }, ...cards.map(({ cell: sample, row, teacher, student }) =>
+  softened: ({ cards, names }) => [
+    element("div", { className: "softened" }, ...cards.map(({ cell: sample, row, teacher, student }) =>
       element("div", { title: `Sample ${row}` }, cell(sample), ...names.map((name, at) =>
         element("div", { className: "pair", title: `${name}: teacher ${short(100 * teacher[at])}%, student ${short(100 * student[at])}%` },
           element("i", { className: "validation", style: `height: ${percent(teacher[at])}` }),

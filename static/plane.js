@@ -2,11 +2,11 @@
 const SPRAY_GAP = 0.018, SPRAY_SPREAD = 0.03 // as shares of the side
 
 export function render({ model }) {
-  const dots = svg("g"), ticks = svg("g", { "font-size": 4.2 })
+  const dots = svg("g"), labels = svg("g", { "font-size": 4.2 })
   const ground = asPicture(svg("rect", { width: 100, height: 100, rx: 1.5, class: "ground" }), "Plane of points", "freely")
   const rules = svg("path", { d: "M25 0V100M50 0V100M75 0V100M0 25H100M0 50H100M0 75H100", class: "rule", "stroke-width": 0.3 })
   const square = svg("g", { class: "plane" }, ground, rules, dots)
-  const picture = svg("svg", { viewBox: "-13 -1 114 108", style: "touch-action: none" }, square, ticks)
+  const picture = svg("svg", { viewBox: "-13 -1 114 108", style: "touch-action: none" }, square, labels)
   const classes = element("div", { className: "classes", role: "radiogroup", ariaLabel: "Class" }), note = element("p", { className: "muted no-download" })
   let chosen = 0, added = [], last
 
@@ -48,10 +48,9 @@ export function render({ model }) {
     if (chosen >= names.length) chosen = 0
     dots.replaceChildren(...[...points, ...added].map(dot))
     const label = (x, y, text, look) => svg("text", { x, y, class: `axis ${look}` }, text)
-    const written = (value) => String(Number(value.toPrecision(2))).replace("-", "−")
-    ticks.replaceChildren(
-      label(0, 104, written(left), "start"), label(50, 104, "x", ""), label(100, 104, written(right), "end"),
-      label(-1.5, 98, written(bottom), "end"), label(-1.5, 2, written(top), "end"),
+    labels.replaceChildren(
+      label(0, 104, short(left, 2), "start"), label(50, 104, "x", ""), label(100, 104, short(right, 2), "end"),
+      label(-1.5, 98, short(bottom, 2), "end"), label(-1.5, 2, short(top, 2), "end"),
       svg("text", { class: "axis", transform: "translate(-5 50) rotate(-90)" }, "y"),
     )
     note.textContent = model.content.note || "Choose a class. Click to add a point, or drag to spray."

@@ -4,11 +4,9 @@ export function render({ model }) {
   const title = element("span", { className: "muted small text" })
   const save = iconButton("download", "Download table", () => model.send_msg({ do: "download" }), { className: "quiet small" })
 
-  function heading([by, text], look) {
-    const [sortedBy, descending] = model.content.order ?? [], sorted = by === sortedBy
-    const onclick = () => model.send_msg({ do: "sort", by, descending: sorted && !descending })
-    const button = element("button", { id: `sort ${by}`, title: "Click to sort.", onclick }, text, sorted && (descending ? " ↓" : " ↑"))
-    return element("th", { className: look, ariaSort: sorted ? (descending ? "descending" : "ascending") : null }, button)
+  function heading([by, title], look) {
+    const [sortedBy, descending] = model.content.order ?? [], sign = by !== sortedBy ? 0 : descending ? -1 : 1
+    return sortHeading({ title, look }, sign, () => model.send_msg({ do: "sort", by, descending: sign > 0 }))
   }
 
   function member({ place, seed, label, outcome, message }) {

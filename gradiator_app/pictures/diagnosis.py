@@ -30,12 +30,9 @@ def findings(layers: Sequence[LayerHealth], titles: Mapping[str, str]) -> list[F
         found.append(Finding(text.replace("LAYER", titles[layer.outline.name]), figure, layer.outline.name))
 
     for layer in [each for each in layers if each.has_twins][:1]:
-        if layer.weights.any():
-            add(layer, "weights", "Identical units: all of LAYER's have the same weights.")
-        else:
-            add(
-                layer, "weights", "Zero weights: every unit of LAYER is the same, and no gradient gets back through it."
-            )
+        identical = "Identical units: all of LAYER's have the same weights."
+        zero = "Zero weights: every unit of LAYER is the same, and no gradient gets back through it."
+        add(layer, "weights", identical if layer.weights.any() else zero)
     if idle := [each for each in layers if each.figures[IDLE] >= MOSTLY[idle_word(each.outline.activation)]]:
         worst = max(idle, key=lambda each: each.figures[IDLE])
         word, share = idle_word(worst.outline.activation), worst.figures[IDLE]
@@ -44,18 +41,10 @@ def findings(layers: Sequence[LayerHealth], titles: Mapping[str, str]) -> list[F
         first, last = trained[0].figures[GRADIENT], trained[-1].figures[GRADIENT]
         if stuck := [each for each in trained if each.figures[GRADIENT] == 0]:
             add(stuck[-1], GRADIENT, "No gradient reaches LAYER.")
-        elif last > FAR_APART * first:
-            add(
-                trained[0],
-                GRADIENT,
-                f"Vanishing gradients: LAYER gets {_times(last / first)} less than the last layer.",
-            )
-        elif first > FAR_APART * last:
-            add(
-                trained[0],
-                GRADIENT,
-                f"Exploding gradients: LAYER gets {_times(first / last)} more than the last layer.",
-            )
+        elif max(first, last) > FAR_APART * min(first, last):
+            trouble, way = ("Vanishing", "less") if first < last else ("Exploding", "more")
+            times = _times(max(first, last) / min(first, last))
+            add(trained[0], GRADIENT, f"{trouble} gradients: LAYER gets {times} {way} than the last layer.")
     return found
 
 

@@ -14,22 +14,13 @@ from gradiator.training.views.flow import Flow
 from gradiator.training.views.receptive import Field
 from gradiator_app import theme
 from gradiator_app.pictures import flow_words as words
-from gradiator_app.pictures.canvas import (
-    LETTER_WIDTH,
-    Box,
-    Canvas,
-    Hint,
-    Label,
-    Line,
-    Patch,
-    Patches,
-    shortened,
-)  # fmt: skip
+from gradiator_app.pictures.canvas import LETTER_WIDTH, Box, Canvas, Hint, Label, Line, Patch, Patches, shortened
+from gradiator_app.pictures.drawing import Drawing, Sheet
 from gradiator_app.pictures.flow_layout import CAPTION, FOOTER, Card, Layout, Needs, Slot, lay_out
 from gradiator_app.pictures.flow_words import Stage, Term, short
 from gradiator_app.pictures.heat_maps import ColourImage, HeatMap, HeatMaps, Scaled, extent, limit_of
 from gradiator_app.pictures.pointing import ReceptiveFields
-from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, Sheet, least_width, verdict
+from gradiator_app.pictures.verdict import WIDEST_NAME, least_width, verdict
 
 USUAL_SIZE = 1000, 320
 MOST_NUMBERS = 200  # written in their cells; text is the slowest thing to paint

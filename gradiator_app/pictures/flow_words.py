@@ -13,6 +13,7 @@ from gradiator.training import layer_specs as specs
 from gradiator.training.step import CAPTURED, WHOLE_MODEL
 from gradiator.training.views.flow import Captured, Flow, LayerFlow
 from gradiator.training.views.receptive import Field
+from gradiator_app.wording import counted
 
 _KINDS: dict[type[nn.Module], type[specs.LayerSpec]] = {
     nn.Linear: specs.Dense,
@@ -96,8 +97,9 @@ def layer_titles(run: Run) -> dict[str, str]:
     """For each layer's name in the model, its title on the page."""
     titles, number = {}, 0
     for name, module in run.recipe.layers.items():
-        number += not (isinstance(module, nn.Activation) or any(True for _ in module.children()))
-        titles[name] = _title(name, module, number)
+        is_container = any(True for _ in module.children())
+        number += not (is_container or isinstance(module, nn.Activation))
+        titles[name] = described(module)[0] if is_container and name == WHOLE_MODEL else _title(name, module, number)
     return titles
 
 
@@ -115,8 +117,7 @@ def size_of(stage: Stage) -> str:
         return stage.state
     if len(stage.shape) > 1:
         return (" × " if len(stage.shape) < 4 else "×").join(map(str, stage.shape))
-    count = math.prod(stage.shape)
-    return f"{count:,} {'feature' if stage.title.text == 'Input' else 'unit'}{'s' * (count != 1)}"
+    return counted(math.prod(stage.shape), "feature" if stage.title.text == "Input" else "unit")
 
 
 def short(value: float, digits: int = 3) -> str:

@@ -12,8 +12,8 @@ from bokeh.models import ColumnDataSource, CustomJSHover, MultiLine
 from gradiator.graph import FLOAT, Array
 from gradiator.training.views.health import GRADIENT, IDLE, RATIO, Health, LayerHealth, column
 from gradiator_app.pictures.canvas import Box, Canvas, Hint, Label, Line, Patch
+from gradiator_app.pictures.drawing import Drawing
 from gradiator_app.pictures.flow_words import Term
-from gradiator_app.pictures.verdict import Drawing
 from gradiator_app.series import round_up
 from gradiator_app.theme import Colours
 

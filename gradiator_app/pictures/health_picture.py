@@ -14,10 +14,10 @@ from gradiator.training.views.health import GRADIENT, IDLE, MOST_NUMBERS, RATIO,
 from gradiator_app import theme
 from gradiator_app.pictures.canvas import LETTER_WIDTH, Box, Canvas, Hint, Label, Line, Patch, Patches
 from gradiator_app.pictures.diagnosis import Finding, idle_word
+from gradiator_app.pictures.drawing import Drawing, Sheet
 from gradiator_app.pictures.flow_words import Term, short
 from gradiator_app.pictures.health_charts import TERMS, Charts, Decades
 from gradiator_app.pictures.heat_maps import limit_of
-from gradiator_app.pictures.verdict import Drawing, Sheet
 
 USUAL_SIZE = 1000, 320
 HEADER, FOOTER, LEAST_ROW, TALLEST_ROW, GAP = 30, 15, 20, 92, 8

@@ -9,7 +9,7 @@ from gradiator import Run
 from gradiator.graph import Array
 from gradiator.training.views.neurons import Neurons
 from gradiator_app.pictures.flow_words import activation_of, layer_titles
-from gradiator_app.pictures.verdict import class_name
+from gradiator_app.wording import class_name, counted
 
 
 class Pick(NamedTuple):
@@ -34,14 +34,14 @@ class Heading(NamedTuple):
 def headings_of(neurons: Neurons, run: Run) -> tuple[Heading, ...]:
     data, titles, features = run.data, layer_titles(run), run.data.input_shape[0]
     names = data.feature_names if len(data.feature_names) == features else ()
-    headings = [Heading("Input", _counted(features, "feature"), "The numbers that describe a sample.", features, names)]
+    headings = [Heading("Input", counted(features, "feature"), "The numbers that describe a sample.", features, names)]
     for layer in neurons.layers:
         name, units, activation = layer.outline
         how = activation_of(activation)
         meaning = "Each unit adds up its inputs times their weights, plus a bias."
         meaning += f" Then {how.title} {how.effect}." * bool(activation)
         meaning += " The layer is frozen: training leaves its weights alone." * layer.is_frozen
-        subtitle = f"{units:,} × {how.title}" if activation else _counted(units, "unit")
+        subtitle = f"{units:,} × {how.title}" if activation else counted(units, "unit")
         is_scores = layer is neurons.layers[-1] and units == data.classes > 1
         names = tuple(class_name(data, unit) for unit in range(units)) if is_scores else ()
         headings.append(Heading(titles[name], subtitle + ", frozen" * layer.is_frozen, meaning, units, names))
@@ -76,7 +76,3 @@ def _outputs(values: Array) -> dict[str, object]:
     if len(values) == 1:
         return {"For this sample": float(values[0])}
     return {"Lowest on the map": float(values.min()), "Highest on the map": float(values.max())}
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -2,74 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from gradiator import Dataset
 from gradiator.graph import Array
 from gradiator.training.views.flow import Flow
-from gradiator_app.pictures.canvas import (
-    LETTER_WIDTH,
-    Box,
-    Canvas,
-    Hint,
-    Hints,
-    Label,
-    Labels,
-    Line,
-    Lines,
-    Patch,
-    Patches,
-    shortened,
-)
+from gradiator_app.pictures.canvas import LETTER_WIDTH, Box, Hint, Label, Line, Patch, shortened
+from gradiator_app.pictures.drawing import Drawing, Sheet
 from gradiator_app.pictures.flow_layout import FOOTER, HEADER, LEAST_ROW, TALLEST_ROW, body_of, row_height
 from gradiator_app.pictures.flow_words import short
 from gradiator_app.theme import Colours
+from gradiator_app.wording import class_name
+
+__all__ = ["WIDEST_NAME", "Drawing", "Sheet", "class_name", "least_width", "verdict"]
 
 TEXT, WIDEST_NAME, READING, LEAST_BAR = 12, 96, 42, 76
-
-
-@dataclass
-class Drawing:
-    patches: list[Patch] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
-    hints: list[Hint] = field(default_factory=list)
-
-    def heading(self, card: Box, title: str, meaning: str, subtitle: str, colours: Colours) -> None:
-        room = card.width - 4
-        size = 13 if len(title) * 13 * LETTER_WIDTH < room else 11
-        self.labels += [
-            Label(card.centre, 13, shortened(title, room, size), colours.text, size, style="bold"),
-            Label(card.centre, 28, shortened(subtitle, room, 11), colours.muted),
-        ]
-        self.hints.append(Hint(card._replace(height=HEADER), f"{title} · {subtitle}", meaning))
-
-    def outline(self, box: Box, colour: str, width: float = 1.0) -> None:
-        """A frame just outside the box."""
-        left, top, right, bottom = (
-            box.left - width / 2,
-            box.top - width / 2,
-            box.right + width / 2,
-            box.bottom + width / 2,
-        )
-        self.lines += [Line(box.left - width, y, box.right + width, y, colour, width) for y in (top, bottom)]
-        self.lines += [Line(x, top, x, bottom, colour, width) for x in (left, right)]
-
-
-class Sheet:
-    """The Bokeh glyphs for a `Drawing`."""
-
-    def __init__(self, canvas: Canvas, name: str, patches: Patches) -> None:
-        self._patches, self._lines = patches, Lines(canvas)
-        self._labels, self._hints = Labels(canvas, f"{name} labels"), Hints(canvas, f"{name} hints")
-
-    def draw(self, drawing: Drawing) -> None:
-        self._patches.draw(drawing.patches)
-        self._lines.draw(drawing.lines)
-        self._labels.draw(drawing.labels)
-        self._hints.draw(drawing.hints)
 
 
 def least_width(flow: Flow, data: Dataset) -> float:
@@ -84,10 +31,6 @@ def verdict(flow: Flow, data: Dataset, card: Box, colours: Colours) -> Drawing:
         assert flow.label is not None and flow.outputs is not None
         return _Bars(card, _name_width(flow, data), colours).quantities(flow.outputs, flow.label, data)
     return _Bars(card, _name_width(flow, data), colours).classes(flow.probabilities, flow.label, data)
-
-
-def class_name(data: Dataset, number: int) -> str:
-    return data.class_names[number] if number < len(data.class_names) else str(number)
 
 
 def _name_width(flow: Flow, data: Dataset) -> float:

@@ -27,7 +27,7 @@ class Fit:
         self._against_true.add_layout(theme.paint(workbench, diagonal, line_color="muted"))
         self._dots(self._against_true, "true", "predicted", "accent")
         self._against_input = self._plot("input", "value")
-        self._input_name = self._against_input.xaxis.axis_label = PlainText("input")  # a string could be read as TeX
+        self._input_name = self._against_input.xaxis.axis_label = PlainText(text="input")  # not TeX
         self._dots(self._against_input, "input", "true", "validation")
         curve = self._against_input.line("input", "predicted", source=self._points, line_width=3)
         theme.paint(workbench, curve.glyph, line_color="accent")

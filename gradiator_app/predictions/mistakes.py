@@ -14,11 +14,12 @@ from gradiator.data.dataset import Split
 from gradiator.training.objectives import SQUARED
 from gradiator.training.views.predictions import NothingToPredict, Predictions, predictions_of
 from gradiator_app.predictions.fit import Fit
-from gradiator_app.predictions.parts import Gallery, Matrix, class_names, moment
+from gradiator_app.predictions.parts import Gallery, Matrix
 from gradiator_app.predictions.samples import gallery
 from gradiator_app.theme import SHRINK
 from gradiator_app.views.sample_picker import SPLITS
 from gradiator_app.widgets import Menu, Text
+from gradiator_app.wording import class_names, moment
 from gradiator_app.workbench import Workbench, number
 
 MOST_CLASSES = 12

@@ -12,10 +12,12 @@ from gradiator.data.builtin import VALIDATION
 from gradiator.graph import Array
 from gradiator.training.points_spec import LONGEST_NAME, MOST_CLASSES, MOST_POINTS, POINTS_TITLE, PointsSpec
 from gradiator.training.views import plane
-from gradiator_app.pictures.boundary import CLASS_COLOURS, Boundary
-from gradiator_app.predictions.parts import Plane, class_names, moment
+from gradiator_app.pictures.boundary import Boundary
+from gradiator_app.pictures.regions import CLASS_COLOURS
+from gradiator_app.predictions.parts import Plane
 from gradiator_app.theme import SHRINK
 from gradiator_app.widgets import Button, Text
+from gradiator_app.wording import class_names, moment
 from gradiator_app.workbench import Workbench
 
 PRESET = "spiral"

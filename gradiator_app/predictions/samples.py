@@ -12,7 +12,8 @@ from PIL import Image
 from gradiator import Dataset
 from gradiator.graph import BYTE, Array
 from gradiator.training.views.predictions import Predictions
-from gradiator_app.predictions.parts import class_names, is_images
+from gradiator_app.predictions.parts import is_images
+from gradiator_app.wording import class_names
 from gradiator_app.workbench import number
 
 MOST_SAMPLES, MOST_FEATURES, LARGEST_PICTURE = 40, 6, 96

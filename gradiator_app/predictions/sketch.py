@@ -16,9 +16,10 @@ from gradiator.training.views.saliency import saliency_of
 from gradiator_app import theme
 from gradiator_app.pictures.flow_picture import FlowPicture
 from gradiator_app.pictures.heat_maps import limit_of
-from gradiator_app.predictions.parts import FILL, Pad, class_names, is_images, moment
+from gradiator_app.predictions.parts import FILL, Pad, is_images
 from gradiator_app.predictions.strokes import Stroke, image_of, style_of
 from gradiator_app.widgets import Button, Menu, Text
+from gradiator_app.wording import class_names, moment
 from gradiator_app.workbench import Workbench
 
 PENS = {"thin": 0.085, "thick": 0.2}  # as shares of the pad's side
@@ -46,9 +47,8 @@ class Question:
             return None
         image = image_of(self.strokes, self.pen, run.data)
         flow = flow_of_input(run, image)
-        flow = replace(
-            flow, layers=tuple(replace(each, filters=None) for each in flow.layers)
-        )  # the pad needs their room
+        layers = tuple(replace(each, filters=None) for each in flow.layers)  # the pad needs the filters' room
+        flow = replace(flow, layers=layers)
         return Reading(flow, None if flow.probabilities is None else saliency_of(run, image))
 
 

@@ -11,10 +11,11 @@ from gradiator.training.step import Step
 from gradiator.training.tasks import Distillation, NoiseSchedule, Student
 from gradiator.training.views.latents import Embedding, reconstructions_of, samples_from_prior
 from gradiator_app import series
-from gradiator_app.pictures.boundary import class_colour
-from gradiator_app.predictions.parts import class_names, is_images, moment
+from gradiator_app.pictures.regions import class_colour
+from gradiator_app.predictions.parts import is_images
 from gradiator_app.predictions.samples import picture
 from gradiator_app.tasks.panels import Picture, axis, panel, plain
+from gradiator_app.wording import class_names, moment
 
 MOST_LATENTS, MOST_FEATURES, MOST_CLASSES = 32, 8, 12
 
@@ -92,7 +93,7 @@ def latent_statistics(found: Embedding, schedule: NoiseSchedule) -> Picture:
     )
 
 
-def lessons(run: Run, count: int = 8) -> Picture:
+def softened_probabilities(run: Run, count: int = 8) -> Picture:
     """The teacher's and the student's softened probabilities for a few samples."""
     split: Split = "validation" if run.data.size("validation") else "train"
     rows = series.evenly(0, run.data.size(split), count)
@@ -104,7 +105,7 @@ def lessons(run: Run, count: int = 8) -> Picture:
         for at, (row, cell) in enumerate(zip(rows, cells, strict=True))
     ]
     return panel(
-        "lessons",
+        "softened",
         "Softened probabilities",
         "The student learns to match the teacher's whole answer, with its second and third guesses.",
         f"at temperature {getattr(run.recipe.objective, 'temperature', 1):g}, {moment(run.batch).lower()}",

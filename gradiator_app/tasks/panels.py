@@ -8,15 +8,15 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from gradiator.graph import Array
+from gradiator_app.components import script, styles
 from gradiator_app.predictions.parts import Part
-from gradiator_app.widgets import static
 
 Picture: TypeAlias = dict[str, Any]
 
 
 class Panels(Part):
-    _esm = static("dom.js") + static("panels.js")
-    _stylesheets: ClassVar[list[Any]] = [*Part._stylesheets, static("panels.css")]
+    _esm = script("numbers", "panels")
+    _stylesheets: ClassVar[list[Any]] = styles("predictions", "panels")
 
     def draw(self, *columns: tuple[float, Sequence[Picture]]) -> None:
         """Each column is its share of the width, and its pictures from top to bottom."""

@@ -13,9 +13,9 @@ from gradiator.data.text import END
 from gradiator.training.trainer import Status
 from gradiator.training.views.text import Reading
 from gradiator_app import theme
-from gradiator_app.predictions.parts import moment
 from gradiator_app.tasks.panels import Picture, panel, plain
 from gradiator_app.tasks.writing import Example, Written
+from gradiator_app.wording import moment
 from gradiator_app.workbench import number
 
 MOST_ATTENDED, GUESSES = 32, 10

@@ -9,11 +9,12 @@ import param
 from gradiator import Run, nn
 from gradiator.training.breakpoints import VALIDATION
 from gradiator_app import marks, series
+from gradiator_app.components import script
 from gradiator_app.draft import Draft
-from gradiator_app.forms import FIELDS_SCRIPT, Editor, Field, Form, whole_number
-from gradiator_app.interventions import titles_of
+from gradiator_app.forms import Editor, Field, Form, whole_number
+from gradiator_app.pictures.flow_words import layer_titles
 from gradiator_app.views.section import WIDE, Section
-from gradiator_app.widgets import Button, static
+from gradiator_app.widgets import Button
 
 
 class Kind(NamedTuple):
@@ -39,7 +40,7 @@ class Removable(Editor):
     label = param.String()
     items = param.List(doc="Each has a key and a text.")
 
-    _esm = FIELDS_SCRIPT + static("removable.js")
+    _esm = script("fields", "removable")
 
 
 class BreakpointSection(Section):
@@ -90,7 +91,7 @@ class BreakpointSection(Section):
 
     def _fields(self) -> dict[str, Field]:
         run = self.workbench.status.run
-        metrics, titles = _metrics(run), titles_of(run)
+        metrics, titles = _metrics(run), layer_titles(run)
         relus = {name: titles[name] for name in run.layer_shapes if isinstance(run.recipe.layers.get(name), nn.ReLU)}
         possible = {"rises": f"{VALIDATION}loss" in metrics, "dead": bool(relus)}
         kinds = {name: kind.words for name, kind in KINDS.items() if possible.get(name, True)}

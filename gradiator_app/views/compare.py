@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import param
 
 from gradiator import Run
-from gradiator_app import series, theme
+from gradiator_app import theme
+from gradiator_app.components import Component, script, styles
 from gradiator_app.lessons import answers
 from gradiator_app.runs import comparison
 from gradiator_app.runs.colours import RUN_COLOURS
@@ -18,27 +18,19 @@ from gradiator_app.runs.listed import LONGEST_NAME, ListedRun, printable
 from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.chart import written
-from gradiator_app.widgets import Control, static
+from gradiator_app.wording import score_title
 from gradiator_app.workbench import Workbench
 
 VALIDATED = "validated at"
 
 
-class RunTable(Control):
-    """Sends {do, keys, value}. The current run's results are apart, so that a frame need not send every row."""
+class RunTable(Component):
+    """Sends {do, keys, value}."""
 
-    table = param.Dict({})
-    live = param.Dict({})
+    live = param.Dict({}, doc="The current run's results, which are apart so that a frame need not send every row.")
 
-    _esm = static("dom.js") + static("compare.js")
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css")]
-
-    def __init__(self, on_action: Callable[[Any], object], **params: Any) -> None:
-        super().__init__(**params)
-        self._on_action = on_action
-
-    def receive(self, data: Any) -> None:
-        self._on_action(data)
+    _esm = script("numbers", "dialog", "sorting", "compare")
+    _stylesheets: ClassVar[list[Any]] = styles("runs")
 
 
 @dataclass(frozen=True)
@@ -58,7 +50,7 @@ class CompareView(LiveView):
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.workbench, self.desk = workbench, workbench.desk
-        self.table = RunTable(self.act, align="start", sizing_mode="stretch_both", styles=theme.SHRINK)
+        self.table = RunTable(self.act, sizing_mode="stretch_both", styles=theme.SHRINK)
         self._drawn: object = None
 
     def __panel__(self) -> RunTable:
@@ -72,7 +64,7 @@ class CompareView(LiveView):
         self.table.live = live = _cells(current)
         shown = (self.desk.revision, current.source.edits, list(live), self.workbench.dark)
         if shown != self._drawn:
-            self._drawn, self.table.table = shown, self._whole_table()
+            self._drawn, self.table.content = shown, self._whole_table()
 
     def act(self, message: Any) -> None:
         desk, action, value = self.desk, message["do"], message.get("value")
@@ -155,8 +147,6 @@ def _heading(name: str) -> tuple[str, str]:
         return "Validated at", "The batch that the validation scores are from."
     if name == TIME:
         return "Time", "How long the device spent training."
-    term = name.removeprefix(VALIDATION)
-    title = series.meaning(term).title.lower() if term in series.MEANINGS else term
-    if term != name:
-        return f"Validation {title}", "At the last validation."
-    return f"Training {title}", f"The mean of the last {comparison.LAST_BATCHES} batches."
+    if name.startswith(VALIDATION):
+        return score_title(name), "At the last validation."
+    return score_title(name), f"The mean of the last {comparison.LAST_BATCHES} batches."

@@ -16,28 +16,23 @@ from gradiator.data.preparation import usual_target
 from gradiator.data.table import Table
 from gradiator.training.files.archive import FileError
 from gradiator_app import own_data
+from gradiator_app.components import Dialogs, script, styles
 from gradiator_app.runs.uploads import Upload
-from gradiator_app.widgets import Control, static
 from gradiator_app.workbench import Workbench
 
 Outcome = tuple[str | Contents | None, Experiment | None, dict[str, Any]]
 
 
-class DataUpload(Control):
-    """The browser sends {do, ...} and is answered with {do, ...}; see data_upload.js. It never names a path."""
+class DataUpload(Dialogs):
+    """The browser sends the file itself, and never names a path."""
 
     suffixes = param.List(list(READERS))
     downloads = param.Dict(dict(FULL))
 
-    _esm = static("dom.js") + static("chunks.js") + static("data_upload.js")
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css"), static("data_upload.css")]
+    _esm = script("numbers", "dialog", "chunks", "data_upload")
+    _stylesheets: ClassVar[list[Any]] = styles("runs", "data_upload")
 
     def __init__(self, workbench: Workbench) -> None:
-        super().__init__(align="start")
-        self._workbench = workbench
-        self._forget()
-
-    def receive(self, data: Any) -> None:
         actions: dict[str, Callable[..., None]] = {
             "chunk": self._take_chunk,
             "download": self._download,
@@ -45,7 +40,9 @@ class DataUpload(Control):
             "start": self._start,
             "close": self._forget,
         }
-        actions[data.pop("do")](**data)
+        super().__init__(actions, align="start")
+        self._workbench = workbench
+        self._forget()
 
     def _forget(self) -> None:
         self._job: Future[Outcome] | None = None
@@ -63,9 +60,9 @@ class DataUpload(Control):
             upload.add(base64.b64decode(content))
         except FileError as error:
             self._forget()
-            return self._send_msg({"do": "show", "problem": str(error)})
+            return self.answer("show", problem=str(error))
         if upload.received < upload.size:
-            return self._send_msg({"do": "more"})
+            return self.answer("more")
         self._upload = None
         return self._prepare(lambda: read_bytes(str(name), upload.content), {})
 
@@ -86,7 +83,7 @@ class DataUpload(Control):
         def show(outcome: Outcome) -> None:
             if self._job is job:  # and not one that a later choice has overtaken
                 self._data, self._experiment, shown = outcome
-                self._send_msg({"do": "show", **shown})
+                self.answer("show", **shown)
 
         self._experiment = None
         self._job = job = self._workbench.desk.preparer.submit(lambda: _outcome(read, choices))

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from gradiator_app.widgets import Control, static
+from gradiator_app.components import script, styles
+from gradiator_app.widgets import Control
 from gradiator_app.workbench import Workbench
 
 # The CSS class of the layout that holds a `Download`. If a child of that layout has it too, that child alone is saved.
@@ -19,8 +20,8 @@ class Download(Control):
     A chart `with_runs` draws the other runs too, so its file needs a legend of them.
     """
 
-    _esm = static("dom.js") + static("download.js")
-    _stylesheets: ClassVar[list[Any]] = [*Control._stylesheets, static("download.css")]
+    _esm = script("saving", "as_shapes", "download")
+    _stylesheets: ClassVar[list[Any]] = styles("download")
 
     def __init__(self, workbench: Workbench, what: str, title: Callable[[], str], with_runs: bool = False) -> None:
         super().__init__(hint=f"Download {what}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import time
 from collections.abc import Callable, Sequence
@@ -14,32 +13,20 @@ from gradiator.training.files.archive import SUFFIX, FileError
 from gradiator.training.files.writing import save_runs
 from gradiator.training.spec import ExperimentError
 from gradiator_app import links
+from gradiator_app.components import Dialogs, script, styles
 from gradiator_app.runs import models
 from gradiator_app.runs.listed import LONGEST_NAME, LONGEST_NOTES, ListedRun, note_plan, printable
 from gradiator_app.runs.registry import registry
-from gradiator_app.runs.uploads import Upload
-from gradiator_app.widgets import Control, static
+from gradiator_app.views.opening import Opening
 from gradiator_app.workbench import Workbench
 
 
-class FileButtons(Control):
-    """The browser sends {do, ...} and is answered with {do, ...}; see files.js."""
-
-    _esm = static("dom.js") + static("chunks.js") + static("files.js")
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css")]
+class FileButtons(Dialogs):
+    _esm = script("numbers", "dialog", "saving", "chunks", "files")
+    _stylesheets: ClassVar[list[Any]] = styles("runs")
 
     def __init__(self, workbench: Workbench, show_compare: Callable[[], object]) -> None:
-        super().__init__()
-        self._workbench, self._show_compare = workbench, show_compare
-        self._recent: list[autosave.Recent] = []  # the browser picks one by its place, and never names a path
-        self._upload: Upload | None = None
-        self._opened: list[ListedRun] = []
-        self._refusals: list[str] = []
-        self._model_files: list[Upload] = []
-        self._lesson: Upload | None = None
-        self.on_lesson: Callable[[str, bytes], object] = lambda name, content: None  # for a .toml file
-
-    def receive(self, data: Any) -> None:
+        opening = Opening(workbench, self.answer, show_compare)
         actions: dict[str, Callable[..., None]] = {
             "share": self._offer_link,
             "choose runs": self._offer_runs,
@@ -47,13 +34,12 @@ class FileButtons(Control):
             "export": self._export,
             "choose recent": self._offer_recent,
             "continue": self._continue,
-            "chunk": self._take_chunk,
-            "sent": self._finish_opening,
+            "chunk": opening.take_chunk,
+            "sent": opening.finish,
         }
-        actions[data.pop("do")](**data)
-
-    def _answer(self, action: str, **content: Any) -> None:
-        self._send_msg({"do": action, **content})
+        super().__init__(actions)
+        self._workbench, self.opening = workbench, opening
+        self._recent: list[autosave.Recent] = []  # the browser picks one by its place, and never names a path
 
     def _offer_link(self) -> None:
         workbench = self._workbench
@@ -63,7 +49,7 @@ class FileButtons(Control):
         except ExperimentError as error:
             obstacle = str(error)
         edited = bool(workbench.status.run.edits)
-        self._answer("share", link=link, obstacle=obstacle, edited=edited, classLink=workbench.class_link)
+        self.answer("share", link=link, obstacle=obstacle, edited=edited, classLink=workbench.class_link)
 
     # Saving
 
@@ -74,7 +60,7 @@ class FileButtons(Control):
             for each in desk.runs
         ]
         longest = {"author": LONGEST_NAME, "notes": LONGEST_NOTES}
-        self._answer("choose runs", runs=runs, longest=longest, exports=list(models.EXPORTS.items()))
+        self.answer("choose runs", runs=runs, longest=longest, exports=list(models.EXPORTS.items()))
 
     def _save(self, keys: Sequence[str], author: str, notes: str) -> None:
         chosen = [listed for listed in self._workbench.desk.runs if listed.key in keys]
@@ -89,9 +75,7 @@ class FileButtons(Control):
             title = chosen[0].name if len(chosen) == 1 else f"{len(chosen)} runs"
             return models.download(f"{author} {title}", SUFFIX, file.getvalue())
 
-        self._workbench.when_done(
-            self._workbench.desk.starter.submit(pack), lambda file: self._answer("download", **file)
-        )
+        self._workbench.when_done(self._workbench.desk.starter.submit(pack), self._hand_over)
 
     def _export(self, suffix: str) -> None:
         run = self._workbench.status.run
@@ -102,11 +86,12 @@ class FileButtons(Control):
             except Exception as error:
                 raise FileError(f"The run could not be exported as {printable(suffix, 20)}. {error}") from error
 
-        self._workbench.when_done(
-            self._workbench.desk.reader.submit(pack), lambda file: self._answer("download", **file)
-        )
+        self._workbench.when_done(self._workbench.desk.reader.submit(pack), self._hand_over)
 
-    # Opening
+    def _hand_over(self, file: dict[str, str]) -> None:
+        self.answer("download", **file)
+
+    # Recent runs
 
     def _offer_recent(self) -> None:
         def offer(recent: list[autosave.Recent]) -> None:
@@ -121,65 +106,13 @@ class FileButtons(Control):
                 }
                 for each in recent
             ]
-            self._answer("choose recent", runs=runs)
+            self.answer("choose recent", runs=runs)
 
         desk = self._workbench.desk
         self._workbench.when_done(desk.reader.submit(lambda: autosave.recent_runs(within=desk.person.folder)), offer)
 
     def _continue(self, place: int) -> None:
         continue_recent(self._workbench, self._recent[place])
-
-    def _take_chunk(self, name: str, size: int, start: int, content: str) -> None:
-        """The browser waits for each answer, so the server holds one file of its at a time."""
-        try:
-            if start == 0 or self._upload is None:
-                self._upload = Upload(name, size, self._workbench.person)
-            self._upload.add(base64.b64decode(content))
-        except FileError as error:
-            self._upload = None
-            return self._file_done(str(error))
-        if self._upload.received < self._upload.size:
-            return self._answer("more")
-        upload, desk, self._upload = self._upload, self._workbench.desk, None
-        if upload.name.lower().endswith((models.NETWORK, models.WEIGHTS)):
-            self._model_files = [*self._model_files[:1], upload]  # a second is enough to know that there are too many
-            return self._file_done([])
-        if upload.name.lower().endswith(".toml"):
-            self._lesson = upload
-            return self._file_done([])
-
-        def read() -> list[ListedRun] | str:
-            try:
-                return upload.open_on(desk)
-            except Exception as error:  # whatever is wrong with one file, the others must still open
-                return str(error) if isinstance(error, ValueError) else f"{upload.name} could not be opened: {error!r}"
-
-        return self._workbench.when_done(desk.reader.submit(read), self._file_done)
-
-    def _file_done(self, runs_or_refusal: list[ListedRun] | str) -> None:
-        if isinstance(runs_or_refusal, str):
-            self._refusals.append(runs_or_refusal)
-        else:
-            self._opened += runs_or_refusal
-        self._answer("next file")
-
-    def _finish_opening(self, unreadable: Sequence[str] = ()) -> None:
-        opened, refusals, self._opened, self._refusals = self._opened, self._refusals, [], []
-        refusals += [f"The browser could not read {printable(name, LONGEST_NAME)}." for name in unreadable]
-        model_files, self._model_files = self._model_files, []
-        if len(model_files) + bool(opened) > 1:
-            refusals.append("A model or its weights change the current run, so open one such file, by itself.")
-        elif model_files:
-            models.open_model(self._workbench, model_files[0])
-        if len(opened) == 1 and not refusals:
-            self._workbench.switch(opened[0].ready)
-        self._workbench.problem = "\n".join(refusals)
-        if lesson := self._lesson:
-            self._lesson = None
-            self.on_lesson(lesson.name, lesson.content)
-        if opened:
-            self._workbench.desk.changed()  # only now, as drawing the table after each file would be slow
-            self._show_compare()
 
 
 def continue_recent(workbench: Workbench, recent: autosave.Recent) -> None:

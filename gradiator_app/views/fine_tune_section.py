@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 import tempfile
 from pathlib import Path
 from typing import Any
+
+import param
 
 from gradiator import Experiment, Run, nn
 from gradiator.data.text import TextDataset
@@ -14,22 +15,22 @@ from gradiator.training.spec import ExperimentError
 from gradiator.training.task_specs import DistillationSpec, FineTuneSpec, LanguageSpec, SupervisedSpec
 from gradiator.training.tasks import Student
 from gradiator.training.text_spec import OWN
+from gradiator_app.components import Component, script
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Field, Form, field_of
+from gradiator_app.runs.models import download
 from gradiator_app.views.section import WIDE, Section
-from gradiator_app.widgets import Button, static
+from gradiator_app.widgets import Button
 
 TUNABLE = (SupervisedSpec, LanguageSpec, FineTuneSpec, DistillationSpec)
 METHODS = (("lora", "LoRA adapters"), ("whole", "Every weight"), ("part", "All but frozen layers"))
 FROZEN = "freeze "  # followed by a layer's name
 
 
-class FileButton(Button):
-    _esm = static("dom.js") + Button._esm.replace("export function render", "function button")
-    _esm += static("file_button.js")
+class FileButton(Component):
+    label = param.String()
 
-    def hand_over(self, file: tuple[str, bytes]) -> None:
-        self._send_msg({"name": file[0], "content": base64.b64encode(file[1]).decode()})
+    _esm = script("saving", "file_button")
 
 
 class FineTuneSection(Section):
@@ -117,20 +118,18 @@ class FineTuneSection(Section):
         return workbench.start(fine_tuning(run, task, source), base=run)
 
     def _download(self, suffix: str, name: str) -> FileButton:
-        def pack(run: Run) -> tuple[str, bytes]:
+        def pack(run: Run) -> dict[str, str]:
             run.update_model()
             with tempfile.TemporaryDirectory() as folder:
                 save_adapters(run.model, path := Path(folder, f"adapters{suffix}"), description=run.name)
-                return path.name, path.read_bytes()
+                return download("adapters", suffix, path.read_bytes())
 
-        def send() -> None:
+        def send(_: object) -> None:
             workbench = self.draft.workbench
             workbench.when_done(workbench.trainer.ask(pack), button.hand_over)
 
         hint = "Download the adapters at this batch, without their base."
-        button = FileButton(
-            send, label=f"Adapters as {name}", icon="download", hint=hint, look="quiet small", align="start"
-        )
+        button = FileButton(send, label=f"Adapters as {name}", hint=hint, look="quiet small")
         return button
 
 

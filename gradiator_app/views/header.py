@@ -37,7 +37,7 @@ class Header(pn.viewable.Viewer):
         self._description = Text(look="muted", sizing_mode="stretch_width", styles=theme.SHRINK)
         self._device = device_badge(workbench)
         files = FileButtons(workbench, show_compare)
-        files.on_lesson = classroom.open_file
+        files.opening.on_toml = classroom.open_file
         follow = [way_back(workbench)] if workbench.person.role == "student" else []
         self.layout = pn.Row(
             Text(text="Gradiator", look="brand"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,34 +11,26 @@ import param
 from gradiator import Run, Trainer
 from gradiator.cache import Recent
 from gradiator_app import theme
+from gradiator_app.components import Component, script, styles
 from gradiator_app.views.base import LiveView
 from gradiator_app.walk.guide import Guide, Place
 from gradiator_app.walk.writing import Cell, Scene
-from gradiator_app.widgets import Control, static
 from gradiator_app.workbench import Workbench
 
 WALKS = ("graph", "blackboard")
 KEYS = {"ArrowRight": 1, "PageDown": 1, "ArrowLeft": -1, "PageUp": -1}
 # The mode comes first, since changing it begins a walk anew.
 PLACE = ("mode", "hide_results", "sample", "weight", "show_wgsl", "walking", "_moment", "_at", "_revealed", "_cell")
-SCRIPTS = ("writing", "tensor", "map", "board", "update", "stage")
 
 
-class Stage(Control):
+class WalkStage(Component):
     """Draws a scene, and sends back [action, argument] for whatever is clicked."""
 
     scene = param.String("{}", doc="As JSON.")
     palette = param.List(list(theme.DIVERGING))
 
-    _esm = "\n".join([static("dom.js"), *(static(f"walk/{name}.js") for name in SCRIPTS)])
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("walk/walk.css")]
-
-    def __init__(self, act: Callable[[str, Any], object]) -> None:
-        super().__init__(sizing_mode="stretch_both", align="start", styles=theme.SHRINK)
-        self._act = act
-
-    def receive(self, data: Any) -> None:
-        self._act(*data)
+    _esm = script("numbers", *(f"walk/{name}" for name in ("writing", "tensor", "map", "board", "update", "stage")))
+    _stylesheets: ClassVar[list[Any]] = styles("walk/walk")
 
 
 @dataclass(frozen=True)
@@ -68,14 +59,15 @@ class InsideBatchView(LiveView):
 
     def __init__(self, workbench: Workbench, **params: Any) -> None:
         super().__init__(**params)  # type: ignore[no-untyped-call]
-        self.workbench, self.stage = workbench, Stage(self.act)
+        self.workbench = workbench
+        self.stage = WalkStage(lambda message: self.act(*message), sizing_mode="stretch_both", styles=theme.SHRINK)
         self._guides: Recent[object, Guide] = Recent(1)
         self._walk = self.mode if self.mode in WALKS else "graph"  # the one that Next returns to
         self._moment: object = None
         self._cell: Cell | None = None  # the one that the user asked to have worked out
         self._begin()
 
-    def __panel__(self) -> Stage:
+    def __panel__(self) -> WalkStage:
         return self.stage
 
     def query(self) -> Question:

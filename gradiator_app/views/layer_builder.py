@@ -9,10 +9,10 @@ import param
 from gradiator.training.experiment_spec import MOST_LAYERS
 from gradiator.training.layer_specs import LAYER_KINDS, Conv, Dense, Dropout, LayerSpec, Pool, written
 from gradiator.training.stack import LayerReport
+from gradiator_app.components import script
 from gradiator_app.draft import Draft
-from gradiator_app.forms import FIELDS_SCRIPT, Editor
+from gradiator_app.forms import Editor
 from gradiator_app.views.section import WIDE, Section
-from gradiator_app.widgets import static
 
 
 class LayerCards(Editor):
@@ -22,7 +22,7 @@ class LayerCards(Editor):
     kinds = param.List([(kind, each.title, each.summary) for kind, each in LAYER_KINDS.items()])
     full = param.String(doc="Why no layer can be added, if none can.")
 
-    _esm = FIELDS_SCRIPT + static("layers.js")
+    _esm = script("fields", "layers")
 
 
 class LayerBuilder(Section):

@@ -111,13 +111,7 @@ class LayerSection(Section):
         is_frozen = pending.frozen.get(layer, layer.is_frozen(self.draft.workbench.status.run.settings))
         options = [(each.name, each.title) for each in self._layers]
         return [
-            Field(
-                "layer",
-                "Layer",
-                f"In Python this layer is called {layer.name!r}.",
-                layer.name,
-                options,
-            ),
+            Field("layer", "Layer", f"In Python this layer is called {layer.name!r}.", layer.name, options),
             Field("frozen", "Frozen", "A frozen layer's weights stay as they are while the others learn.", is_frozen),
             Field("fresh", "Re-initialise", "Draw new random weights.", pending.reinitialized.get(layer, False)),
         ]

@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, ClassVar
 
-import param
-
+from gradiator_app.components import Component, script, styles
 from gradiator_app.lessons.answers import LONGEST_ANSWER
 from gradiator_app.lessons.classroom import Classroom
-from gradiator_app.widgets import Control, static
+from gradiator_app.runs.models import download
 
 
-class LessonPanel(Control):
+class LessonPanel(Component):
     """The browser sends [action, arguments…]; see lesson.js."""
 
-    content = param.Dict({})
-
-    _esm = static("dom.js") + static("lesson.js")
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("lesson.css")]
+    _esm = script("saving", "lesson")
+    _stylesheets: ClassVar[list[Any]] = styles("lesson")
 
     def __init__(self, classroom: Classroom, **params: Any) -> None:
-        super().__init__(align="start", **params)
+        super().__init__(self._act, **params)
         self._classroom = classroom
         classroom.param.watch(self._draw, ["changed", "presenting"])
         self._draw()
 
-    def receive(self, data: Any) -> None:
+    def _act(self, message: Any) -> None:
         classroom = self._classroom
-        match data:
+        match message:
             case ["go", int(index)]:
                 classroom.go(index)
             case ["press"]:
@@ -40,8 +36,7 @@ class LessonPanel(Control):
             case ["leave"]:
                 classroom.leave()
             case ["download"] if classroom.lesson:
-                name = re.sub(r"\W+", "-", classroom.lesson.title.lower()).strip("-") or "lesson"
-                self._send_msg({"name": f"{name}.toml", "text": classroom.lesson.source})
+                self.hand_over(download(classroom.lesson.title.lower(), ".toml", classroom.lesson.source.encode()))
 
     def _draw(self, *_: object) -> None:
         classroom = self._classroom

@@ -68,4 +68,4 @@ class TeacherView(ObjectiveView):
         return isinstance(run.recipe.objective, Distillation) and run.data.train["labels"].ndim == 1
 
     def columns(self, run: Run) -> Columns:
-        return [(1, [pictures.lessons(run)])]
+        return [(1, [pictures.softened_probabilities(run)])]

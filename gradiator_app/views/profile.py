@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gradiator.backends.sizes import in_words
 from gradiator.training.profile import Profile
 from gradiator.training.turns import in_turns
 from gradiator_app.widgets import Button
@@ -21,7 +22,7 @@ def device_badge(workbench: Workbench) -> Button:
         times["Whole step"] = sum(times.values())
         rows = {name: f"{1000 * seconds:.3g} ms" for name, seconds in times.items()}
         rows["Dispatches"] = f"{profile.dispatches:,}"
-        rows |= {MEMORY[name]: _in_units(size) for name, size in profile.memory.items()}
+        rows |= {MEMORY[name]: in_words(size) for name, size in profile.memory.items()}
         workbench.filled = None  # a chart that fills the window would hide the inspector
         workbench.inspect("Profile of a step", rows, NOTE)
 
@@ -30,7 +31,3 @@ def device_badge(workbench: Workbench) -> Button:
         icon="speed",
         look="quiet badge device",
     )
-
-
-def _in_units(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"

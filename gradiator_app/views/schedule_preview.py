@@ -9,9 +9,9 @@ import param
 
 from gradiator.optim.schedules import Constant
 from gradiator_app import tuning
+from gradiator_app.components import script, styles
 from gradiator_app.draft import Draft
-from gradiator_app.forms import Editor
-from gradiator_app.widgets import Control, static
+from gradiator_app.widgets import Control
 
 POINTS = 150
 
@@ -22,8 +22,8 @@ class SchedulePreview(Control):
     now = param.Number(doc="The present batch, as a share of the width.")
     caption = param.String()
 
-    _esm = static("dom.js") + static("sparkline.js")
-    _stylesheets: ClassVar[list[Any]] = Editor._stylesheets
+    _esm = script("sparkline")
+    _stylesheets: ClassVar[list[Any]] = styles("forms")
 
     def __init__(self, draft: Draft, **params: Any) -> None:
         hint = "The schedule counts from batch 0, wherever it is applied. The dashed line is the one in force."

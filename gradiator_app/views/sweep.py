@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -15,6 +14,7 @@ from gradiator.training.spec import ExperimentError
 from gradiator.training.sweeps.grid import written as written_setting
 from gradiator.training.sweeps.results import VALIDATION, Results, Row
 from gradiator_app import series, theme
+from gradiator_app.components import Component, script, styles
 from gradiator_app.pictures.sweep_curves import Line, SweepCurves, thinned
 from gradiator_app.runs import sweeping
 from gradiator_app.runs.colours import RUN_COLOURS
@@ -23,7 +23,8 @@ from gradiator_app.runs.listed import ListedRun
 from gradiator_app.runs.models import download
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.chart import written
-from gradiator_app.widgets import Control, Menu, Text, static
+from gradiator_app.widgets import Menu, Text
+from gradiator_app.wording import score_title
 from gradiator_app.workbench import Workbench
 
 USUAL_BATCHES = 300
@@ -34,32 +35,16 @@ ADVICE = (
 NO_EXPERIMENT = "This run was built in Python, so sweep it there, with gr.sweep. Or choose an experiment from the menu."
 
 
-class SweepPart(Control):
-    """Draws its `content`, and sends {do, ...}."""
-
-    content = param.Dict({})
-
-    _stylesheets: ClassVar[list[Any]] = [static("widgets.css"), static("runs.css"), static("sweep.css")]
-
-    def __init__(self, on_action: Callable[[Any], object], **params: Any) -> None:
-        super().__init__(align="start", **params)
-        self._on_action = on_action
-
-    def receive(self, data: Any) -> None:
-        self._on_action(data)
-
-
-class SweepForm(SweepPart):
+class SweepForm(Component):
     progress = param.Dict({})
 
-    _esm = static("dom.js") + static("sweep_form.js")
+    _esm = script("numbers", "sweep_form")
+    _stylesheets: ClassVar[list[Any]] = styles("runs", "sweep")
 
 
-class SweepTable(SweepPart):
-    _esm = static("dom.js") + static("sweep_table.js")
-
-    def hand_over(self, file: dict[str, str]) -> None:
-        self._send_msg(file)
+class SweepTable(Component):
+    _esm = script("saving", "sorting", "sweep_table")
+    _stylesheets: ClassVar[list[Any]] = styles("runs", "sweep")
 
 
 @dataclass(frozen=True)
@@ -147,7 +132,7 @@ class SweepView(LiveView):
         self._advice.visible, self._findings.visible = answer is None, answer is not None
         if answer and own and (drawn := (answer.results, answer.term, answer.rows, self.workbench.dark)) != self._drawn:
             self._drawn = drawn
-            self._menu.param.update(options=[[each, _title(each)] for each in _terms(answer.results)])
+            self._menu.param.update(options=[[each, score_title(each)] for each in _terms(answer.results)])
             self._menu.value = answer.term
             self.curves.draw(list(answer.lines.values()), answer.term.removeprefix(VALIDATION))
             self.table.content = _table(answer, own)
@@ -195,12 +180,6 @@ def _terms(results: Results) -> list[str]:
     return [VALIDATION + name for name in names if validated] + (names or ["loss"])
 
 
-def _title(score: str) -> str:
-    term = score.removeprefix(VALIDATION)
-    title = series.meaning(term).title.lower()
-    return f"{'Training' if term == score else 'Validation'} {title}"
-
-
 def _table(findings: Findings, own: sweeping.DeskSweep) -> dict[str, Any]:
     results = findings.results
     scores = sorted((name for name in results.scores if name != TIME), key=lambda name: not name.startswith(VALIDATION))
@@ -208,7 +187,7 @@ def _table(findings: Findings, own: sweeping.DeskSweep) -> dict[str, Any]:
     return {
         "title": own.title,
         "settings": [[path, own.labels.get(path, path)] for path in results.settings],
-        "scores": [[name, _title(name)] for name in scores],
+        "scores": [[name, score_title(name)] for name in scores],
         "rows": [
             {
                 "colour": findings.lines[row].colour if row in findings.lines else "",

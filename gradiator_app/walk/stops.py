@@ -13,6 +13,7 @@ from gradiator_app.walk import op_words as words
 from gradiator_app.walk.route import Route, Stop
 from gradiator_app.walk.tensors import Tensor, only, source_of
 from gradiator_app.walk.writing import Cell, Scene, Working, factor, figure, indexed, optimizer_working, products
+from gradiator_app.wording import counted
 
 MOST_PATHS = 4  # drawn where paths meet
 
@@ -51,7 +52,7 @@ class Slide:
         given = [node for node in self.route.nodes if node.kind == "batch"] or [self.node]
         count = len(self.explanation.rows)
         self.title = f"Batch {self.explanation.batch + 1:,}"
-        self.formula = f"{count:,} sample{'s' * (count != 1)} from the training set"
+        self.formula = f"{counted(count, 'sample')} from the training set"
         self.note = "They go forward to the loss. Then gradients come back, and the weights move. Press Next."
         self.terms = [self._tensor(node.name, node, node.value, name="") for node in given]
 

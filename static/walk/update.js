@@ -1,9 +1,4 @@
 // "Why did this weight move?" and "Preview the step".
-function ticks(low, high, count) {
-  const rough = (high - low) / count, power = 10 ** Math.floor(Math.log10(rough))
-  const step = power * ([1, 2, 5].find((each) => each * power >= rough) ?? 10), first = Math.ceil(low / step)
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step)
-}
 
 // Axes that hold the given values. Returns the picture, and where a value goes in it.
 function chart(width, height, em, reach, values, [xTitle, yTitle]) {

@@ -150,7 +150,7 @@ def test_devices(monkeypatch, kinds, verdict):
 def test_no_command_serves_the_dashboard(monkeypatch):
     calls = []
 
-    def serve(port, open_browser, lesson):
+    def serve(port, open_browser, lesson, sharing):
         if port == 81:
             raise OSError("Port 81 cannot be used.")
         calls.append((port, open_browser))

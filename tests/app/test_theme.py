@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from gradiator_app import theme
-from gradiator_app.pictures.boundary import class_colour
 from gradiator_app.pictures.health_picture import INKS
 from gradiator_app.pictures.neuron_picture import EDGE_COLOURS
+from gradiator_app.pictures.regions import class_colour
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.theme import contrast, luminance
 

@@ -17,7 +17,7 @@ def test_the_graph_is_walked_by_keys_and_clicks_and_ends_in_one_real_step(open_d
     page.keyboard.press("ArrowRight")
     page.keyboard.press("PageDown")
     expect(page.get_by_role("heading", name="1 Dense: matmul")).to_be_visible()
-    result = page.get_by_role("img", name="y, 1 Dense: matmul, 32 × 16")
+    result = page.get_by_role("application", name="y, 1 Dense: matmul, 32 × 16")
     result.click(position={"x": 2, "y": 1})
     expect(page.locator(".example")).to_contain_text("y[0,0]")
     result.hover(position={"x": 3, "y": 1})

@@ -44,7 +44,7 @@ def test_open_a_cell_then_draw_a_digit_and_the_run_is_unchanged(open_dashboard):
 
     tab.button("Draw").click()
     expect(page.get_by_text("for 2", exact=True)).to_be_visible()
-    drag(page, page.get_by_role("img", name="Drawing pad"), (0.15, 0.1), (0.12, 0.6))  # far from the middle
+    drag(page, page.get_by_role("application", name="Drawing pad"), (0.15, 0.1), (0.12, 0.6))  # far from the middle
     expect(page.get_by_text("for 1", exact=True)).to_be_visible()
     tab.button("Step").click()
     expect(page.get_by_text("After batch 101").locator("visible=true")).to_be_visible()
@@ -58,7 +58,7 @@ def test_click_points_in_and_train_on_them(open_dashboard):
     tab.button("Step").click()
     tab.expect_batch(1)
     tab.button("Make your own 2-D data").click()
-    plane = page.get_by_role("img", name="Plane of points")
+    plane = page.get_by_role("application", name="Plane of points")
     drag(page, plane, (0.25, 0.25))
     expect(tab.button("Undo")).to_be_enabled()
     expect(tab.button("Train on these")).to_be_disabled()
@@ -66,14 +66,14 @@ def test_click_points_in_and_train_on_them(open_dashboard):
     drag(page, plane, (0.5, 0.5))
     expect(tab.button("Train on these")).to_be_enabled()
     tab.button("Undo").click()
-    expect(plane.locator("circle")).to_have_count(1)
+    expect(page.locator(".plane circle")).to_have_count(1)
     drag(page, plane, (0.6, 0.8), (0.85, 0.8))
     tab.button("Train on these").click()
 
     tab.wait_until(lambda: tab.workbench.status.run.data.name == "Your points" and tab.workbench.status.batch)
     rows = tab.workbench.status.run.data.train
     np.testing.assert_allclose(rows["inputs"][rows["labels"] == 0], [[-1, 1]], atol=0.05)
-    assert len(rows["labels"]) == plane.locator("circle").count() > 10
+    assert len(rows["labels"]) == page.locator(".plane circle").count() > 10
     assert "Penguins" in words(download(tab, "this chart", "SVG drawing"))  # the other run on the chart
 
 

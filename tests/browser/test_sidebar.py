@@ -41,7 +41,8 @@ def test_new_data_starts_a_new_run_and_keeps_the_old(open_dashboard):
     tab.button("Start a new run").click()
     tab.expect_batch(0)
     assert tab.workbench.status.run.data.name == "Moons"
-    expect(tab.page.get_by_role("list", name="Runs on the charts")).to_contain_text("MNIST digits")
+    tab.button("Compare").click()
+    expect(tab.page.get_by_role("button", name="Show MNIST digits")).to_be_visible()  # its curves are of other data
 
 
 def test_a_click_on_step_straight_after_typing_trains_the_edited_run(open_dashboard):

@@ -99,7 +99,7 @@ def test_names_are_shown_as_typed(open_dashboard):
     page.get_by_label("Prompt", exact=True).fill(f"{NAME}<u>")
     page.get_by_label("Temperature").fill("0")
     page.keyboard.press("Enter")
-    expect(page.get_by_label("It writes")).to_contain_text(NAME * 3)
+    expect(page.get_by_label("It writes")).to_contain_text(f"{NAME}<u>$$x@x$$")  # the prompt, and what follows it
     assert not page.locator("u").count()
 
     upload(tab, "Open", f"{NAME}.toml", LESSON)

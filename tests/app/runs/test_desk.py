@@ -41,7 +41,7 @@ def tips(workbench):
 def table(workbench):
     view = CompareView(workbench)
     view.draw(None)
-    return view.table.table
+    return view.table.content
 
 
 def act(workbench, action, listed, value=None):

@@ -1,3 +1,4 @@
+import base64
 import time
 
 import numpy as np
@@ -168,7 +169,7 @@ def test_fine_tuning_starts_from_this_run_and_its_adapters_download_and_merge(mo
     monkeypatch.setattr(download, "hand_over", files.append)
     download.receive("click")
     settle(workbench)
-    assert "0.lora_a" in safetensors.numpy.load(files[0][1])
+    assert "0.lora_a" in safetensors.numpy.load(base64.b64decode(files[0]["content"]))
     merge.receive("click")
     merged = settle(workbench).status.run
     assert merged.parameter_counts[1] == 0
