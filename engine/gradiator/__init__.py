@@ -22,7 +22,7 @@ from gradiator.tracing import TraceError, batch_number, capture
 from gradiator.training import tasks
 from gradiator.training.capacity import TooLarge
 from gradiator.training.experiment import Experiment
-from gradiator.training.files.archive import FileError
+from gradiator.training.files.errors import FileError
 from gradiator.training.files.reading import open_runs
 from gradiator.training.files.writing import save_runs
 from gradiator.training.generation import Generation

@@ -9,7 +9,7 @@ import numpy as np
 
 from gradiator.data.cells import MARKS, Cells
 from gradiator.data.plain import checked, shown
-from gradiator.data.table import places, some
+from gradiator.data.wording import places, some
 from gradiator.graph import FLOAT, Array
 
 

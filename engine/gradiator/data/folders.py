@@ -16,7 +16,7 @@ from gradiator.data.dataset import DataError, Split
 from gradiator.data.plain import shown
 from gradiator.data.samples import IDX_NAME, SPLIT_WORDS, Samples, paired, read_idx
 from gradiator.data.sources import File, reading
-from gradiator.data.table import some, tidy
+from gradiator.data.wording import some, tidy
 from gradiator.graph import BYTE, Array
 
 if TYPE_CHECKING:

@@ -16,18 +16,7 @@ from gradiator.graph import BYTE, Array
 FULL = {"mnist-full": "MNIST, all 70,000", "fashion-mnist-full": "Fashion-MNIST, all 70,000", "cifar-10": "CIFAR-10"}
 CREDITS = {f"{name}-full": builtin.CREDITS[name] for name in builtin.IMAGE_CLASSES}
 CREDITS["cifar-10"] = "Alex Krizhevsky, Vinod Nair and Geoffrey Hinton"
-CIFAR_CLASSES: tuple[str, ...] = (
-    "airplane",
-    "automobile",
-    "bird",
-    "cat",
-    "deer",
-    "dog",
-    "frog",
-    "horse",
-    "ship",
-    "truck",
-)
+CIFAR_CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 CIFAR_SHAPE = (3, 32, 32)
 
 
@@ -38,6 +27,7 @@ def load_named(name: str, validation: float = builtin.VALIDATION, seed: int = 0)
 
 @functools.lru_cache(maxsize=2)
 def _load(name: str, validation: float, seed: int) -> Dataset:
+    class_names: tuple[str, ...]
     if name == "cifar-10":
         arrays, class_names = _cifar(), CIFAR_CLASSES
     else:

@@ -1,4 +1,4 @@
-"""How much data Gradiator takes. Each limit is checked before the work that it guards against."""
+"""How much data Gradiator takes. Where it can be, a limit is checked before the work that it guards against."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from gradiator.data.dataset import DataError
 
 MOST_FILE_BYTES = 512 * 2**20
 MOST_UNPACKED_BYTES = 2**30
+MOST_READING_BYTES, MOST_READING_SECONDS = 2 * 2**30, 300  # of a spreadsheet or of Parquet
 MOST_FILES = 200_000  # in a folder or a zip
 MOST_PIXELS = 64_000_000  # of one image
 MOST_COLUMNS = 5_000

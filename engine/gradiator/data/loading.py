@@ -8,21 +8,22 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
-from gradiator.data import builtin, corpus, folders, full, table
+from gradiator.data import builtin, corpus, folders, full, table_formats
 from gradiator.data.corpus import TEXTS, Corpus
 from gradiator.data.dataset import DataError, Dataset
 from gradiator.data.preparation import TableOptions
 from gradiator.data.samples import IDX_NAME, Samples, read_npz
 from gradiator.data.sources import File
-from gradiator.data.table import Table, tidy
+from gradiator.data.table import Table
 from gradiator.data.tabular import TableDataset
 from gradiator.data.text import TextDataset
+from gradiator.data.wording import tidy
 
 Contents: TypeAlias = Table | Samples | Corpus
 
 NAMES = (*builtin.DATASETS, *full.FULL, *TEXTS)
 READERS: dict[str, Callable[[File], Contents]] = {
-    **table.READERS,
+    **table_formats.READERS,
     ".npz": read_npz,
     ".zip": folders.read_zip,
     **dict.fromkeys([".txt", ".md"], Corpus.of),

@@ -15,7 +15,8 @@ from gradiator.data.cells import MARKS, Cells
 from gradiator.data.dataset import DataError, Split, split_rows
 from gradiator.data.features import Feature
 from gradiator.data.plain import shown
-from gradiator.data.table import Table, places, some
+from gradiator.data.table import Table
+from gradiator.data.wording import places, some
 from gradiator.graph import FLOAT, INT, Array
 
 AUTO, CLASSIFICATION, REGRESSION = TASKS = ("auto", "classification", "regression")

@@ -16,7 +16,7 @@ from gradiator.data.dataset import DataError, Dataset, Split
 from gradiator.data.plain import shown
 from gradiator.data.preparation import are_classes
 from gradiator.data.sources import File, reading
-from gradiator.data.table import some, tidy
+from gradiator.data.wording import some, tidy
 from gradiator.graph import BYTE, FLOAT, INT, Array
 
 SPLIT_WORDS: dict[str, Split] = {

@@ -16,7 +16,9 @@ from gradiator.data.features import Feature
 from gradiator.data.plain import checked
 from gradiator.data.preparation import Preparation, TableOptions
 from gradiator.data.sources import File
-from gradiator.data.table import READERS, Table, some, tidy
+from gradiator.data.table import Table
+from gradiator.data.table_formats import READERS
+from gradiator.data.wording import some, tidy
 from gradiator.graph import FLOAT, Array
 
 

@@ -91,13 +91,11 @@ class BytePairs(Tokenizer):
 
         read: _Definition = checked(from_json(definition, "its tokenizer"), _Definition, "its tokenizer")
         tokens, merges = read["model"]["vocab"], read["model"]["merges"]
-        is_whole = sorted(tokens.values()) == [*range(len(tokens))] and {*pre_tokenizers.ByteLevel.alphabet()} <= {
-            *tokens
-        }
+        is_numbered = sorted(tokens.values()) == [*range(len(tokens))]
+        has_every_byte = tokens.keys() >= {*pre_tokenizers.ByteLevel.alphabet()}
         is_text = all(token and token.isprintable() for token in tokens)
-        if not (
-            is_whole and is_text and all({first, second, first + second} <= tokens.keys() for first, second in merges)
-        ):
+        can_merge = all({first, second, first + second} <= tokens.keys() for first, second in merges)
+        if not (is_numbered and has_every_byte and is_text and can_merge):
             raise ValueError("the tokens of its tokenizer do not fit together")
         self._inner, self.size = _on_bytes(models.BPE(tokens, merges)), len(tokens)
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from gradiator.formats import pytorch, tables, weights
-from gradiator.training.files.archive import FileError, replacing
+from gradiator.training.files.drafts import replacing
+from gradiator.training.files.errors import FileError
 from gradiator.training.run import Run
 
 SCRIPT, SCRIPT_ARRAYS = ".py", ".arrays.npz"

@@ -11,7 +11,7 @@ from gradiator import nn
 from gradiator.formats import gradiatorjs, weights
 from gradiator.graph import Array, Shape
 from gradiator.training.files import tensors
-from gradiator.training.files.archive import FileError, understanding
+from gradiator.training.files.errors import FileError, understanding
 
 Source: TypeAlias = str | Path | bytes | IO[bytes]
 

@@ -24,7 +24,8 @@ from gradiator.formats.imports import read_source
 from gradiator.formats.weights import MOST_BYTES
 from gradiator.graph import FLOAT, Array
 from gradiator.training.files import tensors
-from gradiator.training.files.archive import FileError, replacing, understanding
+from gradiator.training.files.drafts import replacing
+from gradiator.training.files.errors import FileError, understanding
 from gradiator.training.files.schema import Count
 from gradiator.val import Val
 
@@ -52,19 +53,10 @@ def load_adapters(base: nn.Module, path: str | Path) -> nn.LoRA:
     with understanding(str(path), "LoRA adapters for this model"):
         read = _read_safetensors if _format_of(path) == SAFETENSORS else _read_manifest
         rank, alpha, stored = read(read_source(path, str(path), MOST_BYTES))
-        with np.errstate(over="ignore", invalid="ignore"):  # others write "lora_A"
-            arrays = {
-                re.sub(r"(?<=lora_)[AB]$", lambda end: end[0].lower(), name): each.astype(FLOAT)
-                for name, each in stored.items()
-            }
-        if not arrays or not all(
-            each.size and rank in each.shape and np.isfinite(each).all() for each in arrays.values()
-        ):
-            raise ValueError(f"it needs tensors of rank {rank} that hold only finite numbers")
+        arrays = _checked(stored, rank)
         layers = dict.fromkeys(name.rpartition(".")[0] for name in arrays)
-        with nn.init.placeholders(
-            sum(each.size for each in arrays.values()) + sum(each.numel() for each in base.parameters())
-        ):
+        most_weights = sum(each.size for each in arrays.values()) + sum(each.numel() for each in base.parameters())
+        with nn.init.placeholders(most_weights):
             model = nn.LoRA(base, rank, alpha, list(layers))
         own = _tensors(model)
         for name in {**own, **arrays}:
@@ -73,6 +65,16 @@ def load_adapters(base: nn.Module, path: str | Path) -> nn.LoRA:
                 raise ValueError(f"{name[:100]} is {there} in the file and {here} in the model")
             own[name].assign(arrays[name])
     return model
+
+
+def _checked(stored: Mapping[str, Array], rank: int) -> dict[str, Array]:
+    """As float32, and under our names: others write "lora_A"."""
+    names = [re.sub(r"(?<=lora_)[AB]$", lambda end: end[0].lower(), name) for name in stored]
+    with np.errstate(over="ignore", invalid="ignore"):
+        arrays = [each.astype(FLOAT) for each in stored.values()]
+    if not arrays or not all(each.size and rank in each.shape and np.isfinite(each).all() for each in arrays):
+        raise ValueError(f"it needs tensors of rank {rank} that hold only finite numbers")
+    return dict(zip(names, arrays, strict=True))
 
 
 def _format_of(path: Path) -> str:

@@ -13,7 +13,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from gradiator.formats.onnx_ops import Copies, translate
 from gradiator.graph import BYTE, FLOAT, INT, Array, Constant, DType, Graph, Input, Node
-from gradiator.training.files.archive import FileError
+from gradiator.training.files.errors import FileError
 from gradiator.training.recipe import Given
 from gradiator.training.run import Run
 from gradiator.training.state import MODEL

@@ -22,9 +22,10 @@ from gradiator.graph import BYTE
 from gradiator.optim.optimizers import OPTIMIZERS
 from gradiator.optim.schedules import SCHEDULES
 from gradiator.training.files import parts
-from gradiator.training.files.archive import FileError
+from gradiator.training.files.errors import FileError
 from gradiator.training.objectives import BINARY, CROSS_ENTROPY, Supervised
 from gradiator.training.run import Run
+from gradiator.training.run.record import USUAL_EPOCHS
 from gradiator.training.state import Settings, State
 from gradiator.training.step import predict
 from gradiator.training.tasks.autoencoder import Autoencoder, Reconstruction
@@ -62,6 +63,7 @@ def script(run: Run) -> bytes:
     gpts = [each for each in model.modules() if type(each) is nn.GPT]
     if any(parts.describe(each) != parts.describe(gpts[0]) for each in gpts):
         raise _refusal("it holds GPTs of different sizes")
+    planned = run.experiment.total_batches() if run.experiment else run.batches_until_epoch(USUAL_EPOCHS)
     text = _TEMPLATES.get_template("script.py.jinja").render(
         literal=_literal,
         model=_layer(model),
@@ -70,7 +72,7 @@ def script(run: Run) -> bytes:
         pixels=run.data.train["inputs"].dtype == BYTE,
         validates=run.data.size("validation") > 0,
         settings=settings,
-        batches=run.tip or (run.experiment.total_batches() if run.experiment else run.batches_until_epoch(10)),
+        batches=run.tip or planned,
         schedule=type(settings.schedule).__name__,
         left_out=_left_out(run, settings),
         **_objective(run, model),

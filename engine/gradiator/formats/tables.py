@@ -13,6 +13,7 @@ import numpy as np
 import tomli_w
 
 from gradiator.training.files.reading import SavedRun
+from gradiator.training.history import VALIDATION, terms_of
 from gradiator.training.run import Run
 from gradiator.training.spec import Spec
 from gradiator.training.sweeps.results import Results
@@ -38,10 +39,10 @@ def history_csv(*runs: Run | SavedRun) -> bytes:
     """A row for each number of batches done, so its training and validation scores come from the same weights."""
     tables = [(run.name, run.history, run.validation) for run in runs]
     terms = list(dict.fromkeys(name for _, history, _ in tables for name in history))
-    scores = list(dict.fromkeys(name for *_, validation in tables for name in validation if name != "batch"))
+    scores = list(dict.fromkeys(name for *_, validation in tables for name in terms_of(validation)))
 
     def rows() -> Iterator[Sequence[Any]]:
-        yield ["run", "batch", *terms, *(f"validation {name}" for name in scores)]
+        yield ["run", "batch", *terms, *(VALIDATION + name for name in scores)]
         for name, history, validation in tables:
             trained, validated = [history.get(term) for term in terms], [validation.get(term) for term in scores]
             places = {int(batch): place for place, batch in enumerate(validation["batch"])}

@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from gradiator import nn
-from gradiator.data.table import some
+from gradiator.data.wording import some
 from gradiator.graph import INT, Array
 from gradiator.training.run import Run
 from gradiator.training.state import State

@@ -7,6 +7,13 @@ import numpy as np
 from gradiator.graph import INT, Array
 from gradiator.training.state import Position, Settings
 
+ROWS_AT_ONCE = 128
+
+
+def evaluation_size(batch_size: int) -> int:
+    """How many rows are validated or predicted at once."""
+    return max(batch_size, ROWS_AT_ONCE)
+
 
 def batches_in(rows: int, batch_size: int) -> int:
     """A short last batch is trained on, but one leftover row joins the batch before, for BatchNorm's sake."""

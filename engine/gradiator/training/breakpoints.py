@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gradiator.training.history import VALIDATION
 from gradiator.training.measures import DeadShare, grad_norm
 
 if TYPE_CHECKING:
@@ -17,7 +19,8 @@ if TYPE_CHECKING:
     from gradiator.training.step import View
     from gradiator.training.timeline import Timeline
 
-VALIDATION = "validation "
+__all__ = ["VALIDATION", "Breakpoint"]
+
 _WORDS = {"grad_norm": "gradient norm", "lr": "learning rate"}
 
 
@@ -85,10 +88,7 @@ class Breakpoint:
         """The first batch in the stretch at which the condition holds, and the value there."""
         batches, values = self._series(stretch, timeline)
         if self.rises is not None:
-            rose = np.diff(values, prepend=math.inf) > 0
-            holds = (
-                np.convolve(rose, np.ones(min(self.rises, len(rose))))[: len(rose)] >= self.rises if len(rose) else rose
-            )
+            holds = _rises_running(values) >= self.rises
         elif self.at is not None:
             holds = values == self.at
         else:
@@ -114,3 +114,9 @@ class Breakpoint:
         batches = np.arange(stretch.start.batch, stretch.end.batch) + 1
         name = f"dead {self.layer}" if self.watch == "dead" else self.watch
         return batches, {"batch": batches, **stretch.terms, **stretch.probed}[name]
+
+
+def _rises_running(values: Array) -> Array:
+    """At each value, how many in a row up to it were above the one before."""
+    rose = np.diff(values, prepend=math.inf) > 0
+    return np.array([*itertools.accumulate(map(int, rose), lambda streak, rise: streak + 1 if rise else 0)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,9 @@ from gradiator.training.arguments import (
     checked_schedule,
     whole_number,
 )
+from gradiator.training.measures import unit_count
 from gradiator.training.recipe import Recipe
+from gradiator.training.selecting import is_under, selected
 from gradiator.training.state import MODEL, Group, State, with_cohorts
 from gradiator.training.timeline import Edit
 
@@ -69,7 +71,7 @@ class Editor:
 
     def __init__(self, recipe: Recipe, state: State, layers: Mapping[str, Shape], number: int) -> None:
         self._recipe, self._state, self._layers, self._number = recipe, state, layers, number
-        self._parameters = [name for name in recipe.weights if name not in dict(recipe.model.named_buffers())]
+        self._parameters = recipe.parameter_names
         self.settings = state.settings
         self.arrays: dict[str, Array] = {}
         self.forgotten: list[str] = []
@@ -166,7 +168,7 @@ class Editor:
         with seeded([self.settings.seed, self._state.batch, self._number]):
             for owner in owners:
                 resettable[owner].reset_parameters()
-        buffers = [name for name, _ in fresh.named_buffers() if _is_under(name, _each(names))]
+        buffers = [name for name, _ in fresh.named_buffers() if is_under(name, _each(names))]
         weights = fresh.state_dict()
         self.arrays |= {MODEL + name: weights[name] for name in (*chosen, *buffers)}
         self.forgotten += chosen
@@ -176,10 +178,8 @@ class Editor:
         """For each layer, the units whose output is 0 from now on. An empty list brings them all back."""
         for key, given in units.items():
             layer, chosen = str(key), [operator.index(each) for each in np.atleast_1d(given).tolist()]
-            shape = self._layers.get(layer, ())
-            if len(shape) < 2:
+            if not (count := unit_count(self._layers.get(layer, ()))):
                 raise ValueError(f"There is no layer {layer!r} with units. There are: {', '.join(self._layers)}.")
-            count = shape[1] if len(shape) == 4 else shape[-1]
             if not all(0 <= unit < count for unit in chosen):
                 raise ValueError(f"Layer {layer} has units 0 to {count - 1}, so {given} cannot be silenced.")
             flags = tuple(unit in chosen for unit in range(count))
@@ -223,11 +223,7 @@ class Editor:
         self.arrays[self._key(name)] = array
 
     def _parameters_in(self, names: Names) -> list[str]:
-        for name in _each(names):
-            if not any(_is_under(parameter, [name]) for parameter in self._parameters):
-                layers = dict.fromkeys(each.rpartition(".")[0] or each for each in self._parameters)
-                raise ValueError(f"No layer or parameter called {name!r} has weights. These do: {', '.join(layers)}.")
-        return [parameter for parameter in self._parameters if _is_under(parameter, _each(names))]
+        return selected(self._parameters, _each(names))
 
 
 def _each(names: Names) -> list[str]:
@@ -236,7 +232,3 @@ def _each(names: Names) -> list[str]:
 
 def _listed(names: Names) -> str:
     return ", ".join(_each(names))
-
-
-def _is_under(name: str, paths: Iterable[str]) -> bool:
-    return any(name == path or name.startswith(f"{path}.") for path in paths)

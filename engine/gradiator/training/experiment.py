@@ -15,8 +15,9 @@ from gradiator.data.corpus import TEXTS, Corpus
 from gradiator.data.dataset import DataError, Dataset
 from gradiator.data.loading import NAMES, Contents, read_file
 from gradiator.data.plain import shown
-from gradiator.data.table import Table, tidy
+from gradiator.data.table import Table
 from gradiator.data.text import TextDataset
+from gradiator.data.wording import tidy
 from gradiator.ops.random import seeded
 from gradiator.training import fitting, fixed_weights, stack
 from gradiator.training.batches import batches_in

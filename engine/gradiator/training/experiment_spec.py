@@ -24,6 +24,12 @@ from gradiator.training.text_spec import OWN, TextSpec
 from gradiator.training.training_specs import MOST_BATCHES, DataSpec, OptimizerSpec, ScheduleSpec
 
 MOST_LAYERS = 40
+DATA_KINDS: dict[str, type[DataSpec | TextSpec]] = {  # by source
+    **dict.fromkeys(DATASETS, DataSpec),
+    POINTS: PointsSpec,
+    **dict.fromkeys([*FULL, OWN_DATA], FileSpec),
+    **dict.fromkeys([*TEXTS, OWN], TextSpec),
+}
 LOSS_SCALES: dict[str, str | int | None] = {
     "off": None,
     "dynamic": "dynamic",
@@ -127,17 +133,19 @@ class ExperimentSpec(Spec):
         if name == "task":
             self.task = of_kind(TASK_KINDS, value, "task.")
         elif name == "data":
-            sources = [*DATASETS, POINTS, *FULL, OWN_DATA, *TEXTS, OWN]
-            source = one_of(sources, as_table(value, where).get("source", "mnist"), "data.source")
-            kind = PointsSpec if source == POINTS else DataSpec if source in DATASETS else TextSpec
-            self.data = (FileSpec if source in (*FULL, OWN_DATA) else kind).from_dict(value, "data.")
+            source = one_of(DATA_KINDS, as_table(value, where).get("source", "mnist"), "data.source")
+            self.data = DATA_KINDS[source].from_dict(value, "data.")
         elif name == "weights":
             self.weights = fixed_weights.read(value, where)
-        elif name != "layers":
-            super()._read(name, str(value) if name == "loss_scale" and value in LOSS_SCALES.values() else value, where)
-        elif not isinstance(value, list):
-            raise ExperimentError(f"layers must be a list of tables, each under [[layers]], not {shown(value)}.")
-        elif len(value) > MOST_LAYERS:
-            raise ExperimentError(f"There are {len(value):,} layers, and the limit is {MOST_LAYERS}.")
+        elif name == "layers":
+            self.layers = _layers(value)
         else:
-            self.layers = [of_kind(LAYER_KINDS, each, f"layer {number}: ") for number, each in enumerate(value, 1)]
+            super()._read(name, str(value) if name == "loss_scale" and value in LOSS_SCALES.values() else value, where)
+
+
+def _layers(plain: Any) -> list[LayerSpec]:
+    if not isinstance(plain, list):
+        raise ExperimentError(f"layers must be a list of tables, each under [[layers]], not {shown(plain)}.")
+    if len(plain) > MOST_LAYERS:
+        raise ExperimentError(f"There are {len(plain):,} layers, and the limit is {MOST_LAYERS}.")
+    return [of_kind(LAYER_KINDS, each, f"layer {number}: ") for number, each in enumerate(plain, 1)]

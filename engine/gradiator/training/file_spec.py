@@ -13,8 +13,9 @@ from gradiator.data.loading import dataset_of
 from gradiator.data.plain import shown
 from gradiator.data.preparation import AUTO, DECIMALS, TASKS, usual_target
 from gradiator.data.samples import Samples
-from gradiator.data.table import LONGEST_NAME, Table, tidy
+from gradiator.data.table import Table
 from gradiator.data.tabular import TableDataset
+from gradiator.data.wording import LONGEST_NAME, tidy
 from gradiator.training.spec import ExperimentError, Text
 from gradiator.training.training_specs import DataSpec
 

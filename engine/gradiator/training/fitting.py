@@ -26,7 +26,8 @@ def fit_layers(experiment: Experiment, set_aside: list[LayerSpec]) -> tuple[list
             if not trial.problem():
                 changes = ["layers"] * (layers is not own) + ["loss"] * (loss != experiment.loss)
                 experiment.param.update(layers=layers, loss=loss)
-                return changes, [] if layers is set_aside else set_aside or own * (layers is not own)
+                displaced = [] if layers is own else own
+                return changes, [] if layers is set_aside else set_aside or displaced
     return [], set_aside
 
 

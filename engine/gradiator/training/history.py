@@ -8,6 +8,8 @@ import numpy as np
 
 from gradiator.graph import FLOAT, Array
 
+VALIDATION = "validation "  # before the name of a term, for its score on the validation rows
+
 
 class History(Mapping[str, Array]):
     """An immutable table. Extending it makes a new one that shares its memory, so any thread can read it.
@@ -54,3 +56,7 @@ class History(Mapping[str, Array]):
 
     def __repr__(self) -> str:
         return f"History({self.rows} rows of {', '.join(self)})"
+
+
+def terms_of(validation: History) -> list[str]:
+    return [name for name in validation if name != "batch"]

@@ -16,8 +16,8 @@ from gradiator.data.dataset import Dataset, Split
 from gradiator.graph import FLOAT, INT, Array, Graph
 from gradiator.ops.random import scramble
 from gradiator.tracing import Trace
-from gradiator.training.batches import BatchOrder
-from gradiator.training.programs import ROWS_AT_ONCE, Memories, Programs
+from gradiator.training.batches import BatchOrder, evaluation_size
+from gradiator.training.programs import Memories, Programs
 from gradiator.training.recipe import Given, Rows
 from gradiator.training.state import MODEL, Position, Settings, State
 from gradiator.training.step import View, score, train
@@ -34,6 +34,11 @@ class Extras:
     probes: Sequence[View] = ()  # views of each batch, just before its update
     state: bool = False  # a copy of the state at the end
     weights: bool = False  # or of only the weights, for `Machine.weights`
+
+    def validates_at(self, position: Position) -> bool:
+        if self.validate_every is None:
+            return position.row == 0
+        return self.validate_every > 0 and position.batch % self.validate_every == 0
 
 
 @dataclass
@@ -129,12 +134,12 @@ class Machine:
             self.position = after
             if after.row == 0:
                 epoch_ends[after.epoch] = after.batch
-            if after.batch % every == 0 if every else every is None and after.row == 0:
+            if extras.validates_at(after):
                 add(after.batch, self._validation_calls())
         # NaN and infinity never leave a weight once they are in it, so one check at the end is enough.
         add("finite", [Call(self._is_finite, 1, {})])
         outputs, end, settings = self._backend.launch(calls), self.position, self.settings
-        state, self._weights = self.save() if extras.state else lambda: None, None
+        saving, self._weights = (self.save() if extras.state else None), None
         if extras.weights and not extras.state:
             self.weights()
 
@@ -147,7 +152,8 @@ class Machine:
             data = self._recipe.data
             validation = {role: _averaged(results, data) for role, results in by_role.items() if isinstance(role, int)}
             is_finite = finite["finite"][0] and np.isfinite(terms["loss"] + terms.get("grad_norm", 0)).all()
-            return Stretch(start, end, terms, probed, validation, epoch_ends, bool(is_finite), state())
+            state = saving() if saving else None
+            return Stretch(start, end, terms, probed, validation, epoch_ends, bool(is_finite), state)
 
         return wait
 
@@ -183,7 +189,7 @@ class Machine:
 
     def _validation_calls(self, split: Split = "validation") -> list[Call]:
         total = self._recipe.data.size(split)
-        size = max(self.settings.batch_size, ROWS_AT_ONCE)
+        size = evaluation_size(self.settings.batch_size)
         rows, whole = np.arange(total, dtype=INT), total - total % size
         calls = []
         for part in (rows[:whole].reshape(-1, size), rows[whole:][None]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
-from gradiator.graph import inputs_first
+from gradiator.graph import Shape, inputs_first
 from gradiator.ops.movement import stack
 from gradiator.training.step import LOSS, WHOLE_MODEL, Step
 from gradiator.val import Val
@@ -56,6 +56,11 @@ def by_unit(output: Val) -> Val:
     if output.ndim == 4:
         output = output.permute(0, 2, 3, 1)
     return output.reshape(-1, output.shape[-1] if output.ndim > 1 else 1)
+
+
+def unit_count(output: Shape) -> int:
+    """0 for an output that is one number for each sample, or for the whole batch."""
+    return 0 if len(output) < 2 else output[1 if len(output) == 4 else -1]
 
 
 def dead_share(output: Val) -> Val:

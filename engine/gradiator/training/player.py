@@ -18,7 +18,7 @@ from gradiator.training.timeline import Timeline
 
 STRETCH_SECONDS = 0.01  # long enough to hide a read-back, short enough for Pause to feel instant
 LONGEST_STRETCH = 1024
-MEMORY = 0.7  # how much the earlier stretches count in judging the speed
+EARLIER_WEIGHT = 0.7  # how much the earlier stretches count in judging the speed
 SNAPSHOT_SECONDS = 0.02  # between snapshots, at least
 SNAPSHOT_BYTES_A_SECOND = 40e6  # a small share of the speed at which memory is copied
 
@@ -36,7 +36,7 @@ class Player:
         self._machine: Machine | None = None
         self._spare: Machine | None = None
         self._on_track = False  # false while batches are under way, so that an interruption is harmless
-        self._stretch = 1
+        self._stretch_length = 1
         self._recent = (0.0, 0.0)  # seconds, and batches
         self._seconds_since_snapshot = 0.0
 
@@ -91,7 +91,7 @@ class Player:
         machine, self._on_track = self._machine, True
         while (done := machine.position.batch) < batch:
             self._on_track = False
-            count = int(min(batch, done + self._stretch, self.timeline.next_edit(done))) - done
+            count = int(min(batch, done + self._stretch_length, self.timeline.next_edit(done))) - done
             stretch, _ = self._launch(machine, done + count, Extras(), count)()
             self._keep(stretch)
             self._apply_edits(machine)
@@ -137,7 +137,7 @@ class Player:
             self.timeline.record(stretch, stop, seconds / stretch.count)
             if hits:
                 self.position = self.approach(stop, math.inf).position
-                return " ".join(each.met(batch, reason) for batch, reason, each in hits if batch == stop)
+                return " ".join(each.met(batch, value) for batch, value, each in hits if batch == stop)
             self.position = stretch.end
             self._keep(stretch)
         self._apply_edits(machine)
@@ -149,7 +149,7 @@ class Player:
     ) -> Callable[[], tuple[Stretch, float]]:
         """Start the next stretch. Calling the result waits for it, and gives the time spent on it."""
         left = until - machine.position.batch
-        count = min(left, self._stretch, longest)
+        count = min(left, self._stretch_length, longest)
         interval = max(SNAPSHOT_SECONDS, self.timeline.snapshots[-1].nbytes / SNAPSHOT_BYTES_A_SECOND)
         if is_due := self._seconds_since_snapshot >= interval:
             self._seconds_since_snapshot = 0.0
@@ -182,9 +182,9 @@ class Player:
         self._seconds_since_snapshot += seconds
         # A GPU's time may be booked on the next stretch, so only a mean over several says how fast batches are.
         recent_seconds, recent_batches = self._recent
-        self._recent = (MEMORY * recent_seconds + seconds, MEMORY * recent_batches + count)
+        self._recent = (EARLIER_WEIGHT * recent_seconds + seconds, EARLIER_WEIGHT * recent_batches + count)
         fitting = int(STRETCH_SECONDS * self._recent[1] / max(self._recent[0], 1e-6))
-        self._stretch = max(min(fitting, max(4 * count, self._stretch), LONGEST_STRETCH), 1)
+        self._stretch_length = max(min(fitting, max(4 * count, self._stretch_length), LONGEST_STRETCH), 1)
 
     def _clock(self) -> float:
         return time.perf_counter() - self.programs.seconds_compiling

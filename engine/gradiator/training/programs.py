@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from gradiator.backends.base import Backend, DeviceError, Memory, Program
 from gradiator.training import capacity
+from gradiator.training.batches import evaluation_size
 from gradiator.training.recipe import Given, Recipe, Rows
 from gradiator.training.state import Settings, State
 from gradiator.training.step import View, score, train
 
-ROWS_AT_ONCE = 128  # for validation and predictions, unless the batch size is larger
 MOST_PROGRAMS = 48
 STATE, DATA = "the weights and the optimizer", "the data"
 
@@ -62,7 +62,7 @@ class Programs:
 
         add("a batch", train, Rows("train", settings.batch_size), "Use a smaller batch or model.")
         if validates:
-            rows = Rows("validation", max(settings.batch_size, ROWS_AT_ONCE))
+            rows = Rows("validation", evaluation_size(settings.batch_size))
             add("a validation batch", score, rows, "Use a smaller batch or model, or turn validation off.")
         largest = max(needs, key=needs.__getitem__)
         capacity.refuse(capacity.memory_problem("Training", needs, self.backend.room() + held, advice[largest]))

@@ -25,6 +25,8 @@ from gradiator.val import Val
 Result = TypeVar("Result")
 Numbers: TypeAlias = dict[tuple[type, str, str], str]  # by class, attribute and layer
 
+OBJECTIVE = "(objective)"  # how the names of an objective's own parameters start
+
 
 class Rows(NamedTuple):
     """A batch of rows of the dataset, whose numbers are fed to each step."""
@@ -52,17 +54,17 @@ class Recipe:
         self.layers = _layers_of(model)
         self.layer_shapes: dict[str, Shape] = {}
         self.compiling_since: float | None = None  # by time.perf_counter, while a program is being compiled
-        self._terms: list[str] = []
+        self._term_names: list[str] = []
         # A single layer put in eval mode, such as a frozen BatchNorm, stays so. A whole model left in it does not.
         self._trains = {id(layer): layer.training or not model.training for layer in self.layers.values()}
         self._numbers_traced = self._plain_numbers()
-        self.weights = dict([*model.named_parameters(), *model.named_buffers()])
+        self.weights = weights_of(model)
         own = set(self.weights.values())
         if own.isdisjoint(optimizer.parameters()):
             raise ValueError("The optimizer holds none of this model's parameters. Give it model.parameters().")
         # An objective may have parameters of its own, such as a learnt temperature.
         extra = [parameter for parameter in optimizer.parameters() if parameter not in own]
-        self.weights |= {f"(objective).{number}": parameter for number, parameter in enumerate(extra)}
+        self.weights |= {f"{OBJECTIVE}.{number}": parameter for number, parameter in enumerate(extra)}
         self._graphs: Recent[Hashable, Graph] = Recent(64)
         self._findings: Recent[Hashable, Any] = Recent(8)
         self.lock = threading.RLock()  # forks on different threads share the model
@@ -71,13 +73,22 @@ class Recipe:
     def layers_in_eval_mode(self) -> list[str]:
         return [name for name, layer in self.layers.items() if not self._trains[id(layer)]]
 
+    @property
+    def parameter_names(self) -> list[str]:
+        """Those of `weights` that are no buffers."""
+        buffers = dict(self.model.named_buffers())
+        return [name for name in self.weights if name not in buffers]
+
+    def full_batch(self, settings: Settings) -> Rows:
+        return Rows("train", min(settings.batch_size, len(self.data)))
+
     def check(self, settings: Settings) -> list[str]:
         """Trace a step, so that a fault shows now and not in the middle of a run. Returns its terms' names."""
-        batch = Rows("train", min(settings.batch_size, len(self.data)))
+        batch = self.full_batch(settings)
         with self.lock:
             noise = _outside_noise()
             self.graph(train, settings, batch, True)
-            if not self._terms:
+            if not self._term_names:
                 noise_later = _outside_noise()
                 with self._attributes_kept(), self.step(settings, batch, True) as step:
                     terms = list(step.terms)
@@ -85,14 +96,14 @@ class Recipe:
                 # Traces can agree by luck, as with `if random() < 0.1`. One change alone may be another thread's.
                 if noise != noise_later != _outside_noise():
                     raise _not_repeatable("it drew from `random` or `np.random`")
-                self._terms = terms
-        return self._terms
+                self._term_names = terms
+        return self._term_names
 
     def require_unchanged(self, settings: Settings) -> None:
         """Refuse to replay a step that no longer matches the model, as after `model.temperature = 2`."""
         with self.lock:
             if changed := _first_changed(self._numbers_traced, numbers := self._plain_numbers()):
-                batch = Rows("train", min(settings.batch_size, len(self.data)))
+                batch = self.full_batch(settings)
                 recorded = self.graph(train, settings, batch, True)
                 if tracing.first_difference(recorded, self._trace_twice(train, settings, batch, True)):
                     raise tracing.TraceError(
@@ -186,6 +197,11 @@ class Recipe:
                 vars(module).update(attributes)
                 for added in vars(module).keys() - attributes.keys():
                     delattr(module, added)
+
+
+def weights_of(model: Module) -> dict[str, Val]:
+    """Parameters and buffers. One that is shared is under the first of its names."""
+    return dict([*model.named_parameters(), *model.named_buffers()])
 
 
 def _first_changed(before: Numbers, after: Numbers) -> str | None:

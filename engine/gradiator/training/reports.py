@@ -8,6 +8,7 @@ import math
 from typing import TYPE_CHECKING
 
 from gradiator.training.batches import batches_in
+from gradiator.training.history import terms_of
 from gradiator.training.state import Settings
 
 if TYPE_CHECKING:
@@ -24,9 +25,7 @@ def summary(run: Run) -> dict[str, float]:
         "seconds": run.history["seconds"][: run.batch].sum(dtype=float),
     }
     if run.batch:
-        numbers |= {
-            name: float(run.history[name][last_epoch].mean(dtype=float)) for name in run.validation if name != "batch"
-        }
+        numbers |= {name: float(run.history[name][last_epoch].mean(dtype=float)) for name in terms_of(run.validation)}
     for split in ("validation", "test"):
         if run.data.size(split):
             numbers |= {f"{split} {name}": score for name, score in run.evaluate(split).items()}

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from gradiator.graph import Shape
 from gradiator.training import capacity
+from gradiator.training.batches import evaluation_size
 from gradiator.training.layer_specs import LayerSpec, Place, written
-from gradiator.training.programs import ROWS_AT_ONCE
 from gradiator.training.spec import ExperimentError
 
 MOST_PARAMETERS = 10_000_000
@@ -36,7 +36,7 @@ def describe(layers: Sequence[LayerSpec], place: Place) -> list[LayerReport]:
             reports.append(LayerReport(problem=str(error)))
             break
         parameters += count
-        values += layer.values_held(place) * max(place.batch_size, ROWS_AT_ONCE)
+        values += layer.values_held(place) * evaluation_size(place.batch_size)
         outputs += math.prod(shape) * place.batch_size
         problem = capacity.model_problem(parameters, outputs) or _too_large(parameters, values)
         reports.append(LayerReport(shape, count, problem))

@@ -6,6 +6,7 @@ import io
 import tarfile
 import threading
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ from PIL import Image
 import gradiator as gr
 from gradiator.data import downloads, full, limits
 from gradiator.data.dataset import DataError
-from gradiator.data.loading import dataset_of, read_bytes
+from gradiator.data.loading import READERS, dataset_of, read_bytes
+from gradiator.data.table_formats import read_excel, read_parquet
 from tests.engine.data.test_tables import SAVED
 
 IMAGES = np.random.RandomState(0).randint(0, 256, (30, 8, 6), np.uint8)
@@ -133,6 +135,7 @@ def is_read_or_refused(name, content):
 
 
 WHOLE = {name: each.encode() if isinstance(each, str) else each for name, each in (SAVED | FILES).items()}
+UNCONFINED = {".xlsx": read_excel, ".parquet": read_parquet}  # a process for each input would be slow
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
@@ -140,7 +143,8 @@ SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=2
 @given(st.sampled_from(sorted(WHOLE)), st.floats(0, 1), st.integers(0, 40), st.binary(max_size=4))
 def test_a_damaged_file_is_read_or_refused(name, where, removed, added):
     at = int(where * len(WHOLE[name]))
-    assert is_read_or_refused(name, WHOLE[name][:at] + added + WHOLE[name][at + removed :])
+    with mock.patch.dict(READERS, UNCONFINED):
+        assert is_read_or_refused(name, WHOLE[name][:at] + added + WHOLE[name][at + removed :])
 
 
 CELLS = st.sampled_from(["1", "2", "1,5", "1.000", "", "NA", "5%", "a"]) | st.text("01.,-+e$ '\"\n;é٣", max_size=5)

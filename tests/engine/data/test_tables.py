@@ -1,5 +1,6 @@
 import csv
 import io
+import sys
 import warnings
 import zipfile
 from xml.sax.saxutils import escape
@@ -11,8 +12,11 @@ from pyarrow import parquet
 
 import gradiator as gr
 from gradiator.data import limits
+from gradiator.data.confined import read_confined
 from gradiator.data.dataset import DataError
 from gradiator.data.loading import dataset_of, read_bytes
+from gradiator.data.sources import File
+from gradiator.data.table_formats import read_excel, read_parquet
 
 HEADER = ["size", "price", "town", "kind"]
 ROWS = [
@@ -197,22 +201,42 @@ def test_a_table_without_names_keeps_its_first_row():
     assert (len(data), data.feature_names[:2]) == (30, ("column 1", "column 2"))
 
 
-@pytest.mark.parametrize(
-    ("limit", "name"),
-    [
-        ("MOST_COLUMNS", "tabs.tsv"),
-        ("MOST_CELLS", "tabs.tsv"),
-        ("MOST_NUMBERS", "tabs.tsv"),
-        ("MOST_CLASSES", "tabs.tsv"),
-        ("MOST_CELLS", "arrow.parquet"),
-        ("MOST_UNPACKED_BYTES", "arrow.parquet"),
-        ("MOST_UNPACKED_BYTES", "excel.xlsx"),
-    ],
-)
-def test_a_table_over_a_limit_is_refused(monkeypatch, limit, name):
+@pytest.mark.parametrize("limit", ["MOST_COLUMNS", "MOST_CELLS", "MOST_NUMBERS", "MOST_CLASSES"])
+def test_a_table_over_a_limit_is_refused(monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(DataError, match=r"and the limit is 2\."):
-        load(SAVED[name], name)
+        load(written())
+
+
+@pytest.mark.parametrize(
+    ("limit", "read", "name"),
+    [
+        ("MOST_CELLS", read_parquet, "arrow.parquet"),
+        ("MOST_UNPACKED_BYTES", read_parquet, "arrow.parquet"),
+        ("MOST_UNPACKED_BYTES", read_excel, "excel.xlsx"),
+    ],
+)
+def test_a_packed_table_over_a_limit_is_refused(monkeypatch, limit, read, name):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(DataError, match=r"and the limit is 2\."):
+        read(File(name, SAVED[name]))
+
+
+def test_a_small_file_of_repeated_cells_cannot_take_all_the_memory(monkeypatch):
+    repeated = pa.DictionaryArray.from_arrays(np.zeros(200_000, "i4"), ["x" * 5000])
+    parquet.write_table(pa.table({"a": repeated}), file := io.BytesIO(), store_schema=False)
+    monkeypatch.setattr(limits, "MOST_READING_BYTES", 200_000_000)
+    assert len(file.getvalue()) < 10_000
+    with pytest.raises(DataError, match=r"Partly unpacked, a.parquet has .* bytes, and the limit is 200,000,000"):
+        load(file.getvalue(), "a.parquet")
+
+
+def test_a_reader_that_hangs_or_dies_is_named(monkeypatch):
+    with pytest.raises(DataError, match=r"a.xlsx could not be read: its reader ended suddenly"):
+        read_confined(sys.exit, File("a.xlsx", b""))
+    monkeypatch.setattr(limits, "MOST_READING_SECONDS", 0)
+    with pytest.raises(DataError, match="not read within 0 seconds"):
+        load(SAVED["excel.xlsx"], "excel.xlsx")
 
 
 @pytest.fixture

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import errno
-import glob
 import hashlib
 import io
 import json
-import os
-import secrets
-import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -23,9 +18,12 @@ import safetensors.numpy
 
 from gradiator.data import plain, zips
 from gradiator.graph import Array
-from gradiator.training.capacity import TooLarge
 from gradiator.training.files import tensors
+from gradiator.training.files.drafts import replacing
+from gradiator.training.files.errors import FileError, understanding
 from gradiator.version import __version__
+
+__all__ = ["FileError", "replacing", "understanding"]
 
 FORMAT = 1
 SUFFIX = ".gradiator"
@@ -36,10 +34,6 @@ MOST_BYTES = 2 * 2**30  # packed or unpacked
 MOST_JSON_BYTES = 16 * 2**20
 MOST_MEMBERS = 10_000
 FREELY_UNPACKED_BYTES, MOST_GROWTH = 16 * 2**20, 20  # beyond the first, a file may take so many times its size
-
-
-class FileError(ValueError):
-    """A run file cannot be read or written. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -60,56 +54,11 @@ class Packed(NamedTuple):
         return Packed(f"{hashlib.sha256(content).hexdigest()}.safetensors", content)
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once all of it is on the disk."""
-    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        _rename(draft, path)
-    except OSError as error:
-        cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
-        raise FileError(f"Could not save {path}: {cause}. Any earlier file of that name is unchanged.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def _rename(draft: Path, path: Path) -> None:
-    for pause in (0.01, 0.03, 0.1, 0.3, 0.6, None):
-        try:
-            draft.replace(path)
-            break
-        except PermissionError:  # on Windows, for as long as a reader or a virus scanner has the file open
-            if pause is None:
-                raise
-            time.sleep(pause)
-    # The new name must reach the disk before any file that refers to it. Windows cannot open a folder for that.
-    with contextlib.suppress(OSError):
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
-def remove_drafts(path: Path) -> None:
-    """Those that a process left when it was killed while `replacing` the file."""
-    with contextlib.suppress(OSError):
-        for draft in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.part"):
-            draft.unlink()
-
-
 def write_archive(target: Path | IO[bytes], contents: Mapping[str, Any], members: Mapping[str, bytes]) -> None:
     text = json.dumps(contents, indent=1, allow_nan=False).encode()
-    if (
-        len(text) > MOST_JSON_BYTES
-        or len(members) + 2 > MOST_MEMBERS
-        or sum(map(len, members.values())) > 0.99 * MOST_BYTES
-    ):
+    if len(text) > MOST_JSON_BYTES or len(members) + 2 > MOST_MEMBERS:
+        raise FileError("These are too many runs or edits for one file. Nothing was written.")
+    if sum(map(len, members.values())) > 0.99 * MOST_BYTES:
         raise FileError(f"This is too much for one file, which holds {MOST_BYTES // 2**30} GiB. Nothing was written.")
     manifest = {"format": FORMAT, "written by": f"Gradiator {__version__}", "sha256": hashlib.sha256(text).hexdigest()}
     opened = replacing(target) if isinstance(target, Path) else contextlib.nullcontext(target)
@@ -209,19 +158,3 @@ class Archive:
     def _checked(self, member: str, content: bytes, checksum: str) -> None:
         if hashlib.sha256(content).hexdigest() != checksum:
             raise FileError(f"{self.name} was altered after it was saved: the checksum of {member} does not match.")
-
-
-@contextlib.contextmanager
-def understanding(name: str, wanted: str = "a valid run") -> Iterator[None]:
-    """Checksums only show that a file is as its writer left it. Whatever else is wrong with it ends up here."""
-    try:
-        yield
-    except FileError:
-        raise
-    except TooLarge as error:
-        raise FileError(f"{name} is too large to go on with. {error}") from error
-    except OSError as error:
-        raise FileError(f"Could not open {name}: {error.strerror}.") from error
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300].rstrip(".")
-        raise FileError(f"{name} does not hold {wanted}: {cause}.") from error

@@ -18,7 +18,8 @@ from gradiator.graph import INT, Array
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
 from gradiator.training.files import schema
-from gradiator.training.files.archive import DATA_FOLDER, MOST_BYTES, Archive, understanding
+from gradiator.training.files.archive import DATA_FOLDER, MOST_BYTES, Archive
+from gradiator.training.files.errors import understanding
 from gradiator.training.files.resuming import Resumption
 from gradiator.training.history import History
 from gradiator.training.objectives import Objective, Score

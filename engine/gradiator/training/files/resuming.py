@@ -22,8 +22,11 @@ from gradiator.optim.schedules import Schedule
 from gradiator.training import arguments
 from gradiator.training.experiment import Experiment
 from gradiator.training.files import parts, schema
-from gradiator.training.files.archive import FileError, Packed
+from gradiator.training.files.archive import Packed
+from gradiator.training.files.errors import FileError
+from gradiator.training.measures import unit_count
 from gradiator.training.objectives import Objective, Score
+from gradiator.training.recipe import OBJECTIVE, weights_of
 from gradiator.training.run import Run
 from gradiator.training.state import MODEL, OPTIMIZER, SCALING, Group, Position, Settings, State, weights_in, with_slots
 from gradiator.training.tasks import Distillation, Triplet
@@ -31,8 +34,6 @@ from gradiator.training.timeline import SNAPSHOT_BUDGET, Edit, Timeline
 
 if TYPE_CHECKING:
     from gradiator.training.files.reading import SavedRun
-
-OBJECTIVES = "(objective)"  # how the names of an objective's own parameters start
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,8 @@ class Resumption:
         entry = self.saved.entry
         weights = weights_in(self.saved.arrays[entry["origin"]["arrays"]])
         model: nn.Module = self._part("model", entry["model"], self.model, sum(each.size for each in weights.values()))
-        own = {name: each.shape for name, each in (*model.named_parameters(), *model.named_buffers())}
-        stored = {name: each.shape for name, each in weights.items() if not name.startswith(OBJECTIVES)}
+        own = {name: each.shape for name, each in weights_of(model).items()}
+        stored = {name: each.shape for name, each in weights.items() if not name.startswith(OBJECTIVE)}
         if name := next((name for name in {**own, **stored} if own.get(name) != stored.get(name)), None):
             raise FileError(
                 f"{self.saved.file} is for another model: {name[:100]} is {stored.get(name, 'absent')} in the file "
@@ -126,7 +127,7 @@ class Resumption:
             Group(names, {name: tuple(each) if isinstance(each, list) else each for name, each in options.items()})
             for names, options in stored["groups"]
         )
-        if not self.optimizer and any(name.startswith(OBJECTIVES) for group in groups for name in group.names):
+        if not self.optimizer and any(name.startswith(OBJECTIVE) for group in groups for name in group.names):
             self._part("optimizer", {"own": "the objective's parameters"}, None)
         optimizer = self._optimizer(stored["optimizer"], model)
         for group in groups:
@@ -174,14 +175,14 @@ class Resumption:
     def _edit(self, stored: schema.Edit, run: Run) -> Edit:
         settings, arrays = self._settings(stored["settings"], run.model), self.saved.arrays[stored["arrays"]]
         _check_settings(settings, run)
-        _check_arrays(arrays, _weights_of(run))
+        _check_arrays(arrays, _starting_weights(run))
         return Edit(stored["batch"], stored["description"], settings, arrays, stored["forgotten"])
 
     def _state(self, stored: schema.Snapshot, settings: Settings, run: Run) -> State:
         position, arrays = Position(*stored["position"]), self.saved.arrays[stored["arrays"]]
         if position.row >= len(run.data) or position.epoch > position.batch:
             raise ValueError(f"a snapshot lies at row {position.row} of epoch {position.epoch}, outside the run")
-        expected = with_slots(_weights_of(run), settings)
+        expected = with_slots(_starting_weights(run), settings)
         _check_arrays({name: arrays[name] for name in expected}, expected)
         for name, array in arrays.items():  # a frozen layer keeps its optimizer's state, and a loss scale its own
             weight = expected.get(MODEL + name.removeprefix(OPTIMIZER).rpartition("/")[0])
@@ -200,7 +201,7 @@ def _check_objective(objective: Any, model: nn.Module, data: Dataset) -> None:
         raise ValueError(f"its {objective.name} objective needs labels, which its data lacks")
 
 
-def _weights_of(run: Run) -> dict[str, Array]:
+def _starting_weights(run: Run) -> dict[str, Array]:
     return {name: each for name, each in run.timeline.origin.arrays.items() if name.startswith(MODEL)}
 
 
@@ -212,10 +213,9 @@ def _check_arrays(arrays: Mapping[str, Array], expected: Mapping[str, Array]) ->
 
 def _check_settings(settings: Settings, run: Run) -> None:
     """They name weights, layers and attributes of layers, which must all be this run's."""
-    parameters = run.recipe.weights.keys() - dict(run.model.named_buffers()).keys()
     grouped = [name for group in settings.groups for name in group.names]
     counted = [name for cohort in settings.cohorts for name in cohort]
-    if unknown := {*grouped, *settings.frozen} - parameters:
+    if unknown := {*grouped, *settings.frozen} - {*run.recipe.parameter_names}:
         raise ValueError(f"its settings name {shown(min(unknown))}, which is no parameter of the model")
     if len(grouped) > len({*grouped}) or not {*counted} <= settings.trainable.keys():
         raise ValueError("its optimizer's groups repeat a parameter, or leave out one whose steps it counts")
@@ -226,6 +226,5 @@ def _check_settings(settings: Settings, run: Run) -> None:
         if isinstance(run.recipe.layers[name.rpartition(".")[0]], nn.Dropout):
             checked_probability(value)
     for layer, flags in settings.silenced.items():
-        shape = run.layer_shapes.get(layer, ())
-        if len(shape) < 2 or len(flags) != shape[1 if len(shape) == 4 else -1]:
+        if not flags or len(flags) != unit_count(run.layer_shapes.get(layer, ())):
             raise ValueError(f"it silences units of a layer {shown(layer)}, which has no such units")

@@ -17,9 +17,11 @@ from gradiator.data.dataset import Dataset
 from gradiator.graph import Array
 from gradiator.optim.optimizers import OPTIMIZERS
 from gradiator.training.files import parts
-from gradiator.training.files.archive import Packed, replacing, write_archive
+from gradiator.training.files.archive import Packed, write_archive
+from gradiator.training.files.drafts import replacing
+from gradiator.training.history import terms_of
 from gradiator.training.objectives import Supervised
-from gradiator.training.recipe import Recipe
+from gradiator.training.recipe import Recipe, weights_of
 from gradiator.training.state import Settings, State
 
 if TYPE_CHECKING:
@@ -76,10 +78,9 @@ def capture(run: Run) -> Capture:
     with run.lock:
         now, timeline = run.snapshot(), copy.copy(run.timeline)
         states = _chosen(list(timeline.snapshots), {now.batch, timeline.tip, timeline.exact_from})
-        unchanged = timeline.written_by and timeline.tip == timeline.exact_from
-        fingerprint, exact_from = (
-            timeline.written_by if timeline.written_by and unchanged else (run.fingerprint, timeline.exact_from)
-        )
+        fingerprint, exact_from = run.fingerprint, timeline.exact_from
+        if timeline.written_by and timeline.tip == exact_from:  # nothing has been trained here
+            fingerprint, exact_from = timeline.written_by
         plain = {
             "name": run.name,
             "tags": copy.deepcopy(run.tags),
@@ -102,7 +103,7 @@ def capture(run: Run) -> Capture:
         return {
             **plain,
             "data": writer.store_data(run.data),
-            "terms": [name for name in timeline.validation if name != "batch"],
+            "terms": terms_of(timeline.validation),
             "history": writer.store(timeline.history),
             "validation": writer.store(timeline.validation),
             "health": writer.store(timeline.health),
@@ -163,7 +164,7 @@ def _model(model: nn.Module) -> Any:
 
 
 def _outline(model: nn.Module) -> object:
-    weights = [(name, each.shape) for name, each in (*model.named_parameters(), *model.named_buffers())]
+    weights = [(name, each.shape) for name, each in weights_of(model).items()]
     return weights, [(name, "forward" in vars(module)) for name, module in model.named_modules()]
 
 

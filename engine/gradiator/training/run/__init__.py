@@ -18,7 +18,7 @@ from gradiator.nn.module import Module
 from gradiator.optim.optimizers import Optimizer
 from gradiator.optim.schedules import Schedule
 from gradiator.training import arguments, capacity, reports
-from gradiator.training.files.archive import FileError
+from gradiator.training.files.errors import FileError
 from gradiator.training.files.writing import save_runs
 from gradiator.training.generation import Generation
 from gradiator.training.objectives import Objective, Score, Supervised

@@ -10,9 +10,9 @@ import numpy as np
 from gradiator.backends.base import Arrays
 from gradiator.data.dataset import Split
 from gradiator.graph import INT, Array
+from gradiator.training.batches import evaluation_size
 from gradiator.training.explain.explanation import Explanation
 from gradiator.training.profile import Profile, measure
-from gradiator.training.programs import ROWS_AT_ONCE
 from gradiator.training.recipe import Given, Rows
 from gradiator.training.run.record import Record, exclusive
 from gradiator.training.state import State
@@ -44,7 +44,7 @@ class Looking(Record):
     @exclusive
     def predict(self, inputs: Any) -> Array:
         """The model's raw outputs for new rows, in evaluation mode. `data.decode` says what they mean."""
-        rows, size = self.data.prepare(self.data.encode(inputs)), max(self.settings.batch_size, ROWS_AT_ONCE)
+        rows, size = self.data.prepare(self.data.encode(inputs)), evaluation_size(self.settings.batch_size)
         parts = [self.look(predict_view, given={"inputs": rows[at : at + size]}) for at in range(0, len(rows), size)]
         return np.concatenate([part["outputs"] for part in parts])
 

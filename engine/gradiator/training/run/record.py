@@ -30,6 +30,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 AnyRun = TypeVar("AnyRun", bound="Record")
 
+USUAL_EPOCHS = 10  # for a sweep or an export of a run that has no end of its own
+
 
 def exclusive(
     method: Callable[Concatenate[AnyRun, Arguments], Result],
@@ -140,10 +142,6 @@ class Record:
     @property
     def _validates(self) -> bool:
         return self.data.size("validation") > 0 and self.validate_every != 0
-
-    @property
-    def _terms(self) -> list[str]:
-        return [name for name in self.validation if name != "batch"]
 
     def batches_until_epoch(self, epoch: int) -> int:
         """How many more batches it takes, at the present batch size, to have done that many epochs."""

@@ -11,6 +11,7 @@ from gradiator.backends.base import DeviceLost
 from gradiator.tracing import TraceError
 from gradiator.training import arguments
 from gradiator.training.breakpoints import Breakpoint
+from gradiator.training.history import VALIDATION, terms_of
 from gradiator.training.machine import Extras
 from gradiator.training.run.record import Event, exclusive
 from gradiator.training.run.time_travel import TimeTravel
@@ -69,7 +70,7 @@ class Stepping(TimeTravel):
 
     def break_when(self, watch: str, **condition: Any) -> Breakpoint:
         """Stop where a condition first holds; see `Breakpoint`. Remove it from `breakpoints` to be rid of it."""
-        new = Breakpoint(watch.replace("validation_", "validation ").replace("val_", "validation "), **condition)
-        new.check(self._terms, self.layer_shapes, self._validates)
+        new = Breakpoint(watch.replace("validation_", VALIDATION).replace("val_", VALIDATION), **condition)
+        new.check(terms_of(self.validation), self.layer_shapes, self._validates)
         self.breakpoints = [*self.breakpoints, new]
         return new

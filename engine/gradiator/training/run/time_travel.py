@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from gradiator.nn.module import Module
 from gradiator.training import arguments, edits
+from gradiator.training.history import terms_of
 from gradiator.training.player import Player
 from gradiator.training.run.looking import Looking
 from gradiator.training.run.record import exclusive
@@ -79,7 +80,8 @@ class TimeTravel(Looking):
     @exclusive
     def restart(self) -> Self:
         """A new run from batch 0, with the same seed and no edits. It takes over `model` and the callbacks."""
-        new = self._relative(Timeline(self.timeline.origin, self._terms, self.timeline.budget), Position(), self.model)
+        unwritten = Timeline(self.timeline.origin, terms_of(self.validation), self.timeline.budget)
+        new = self._relative(unwritten, Position(), self.model)
         new._callbacks = self._callbacks
         self.model = self._copy_of_model()
         self.update_model()

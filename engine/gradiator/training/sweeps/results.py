@@ -13,11 +13,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from gradiator.graph import Array
-from gradiator.training.history import History
+from gradiator.training.history import VALIDATION, History
 from gradiator.training.sweeps.grid import label, written
 
+__all__ = ["VALIDATION", "Curve", "Member", "Results", "Row"]
+
 Outcome: TypeAlias = Literal["waiting", "finished", "diverged", "failed", "cancelled"]
-VALIDATION = "validation "
 HIGHER_IS_BETTER = ("accuracy", "exact", "agreement", "in order")
 COUNTS = ("batches", "epochs")  # in a summary, but no scores
 

@@ -18,8 +18,10 @@ from gradiator.backends import get_backend
 from gradiator.backends.base import Backend
 from gradiator.training import arguments
 from gradiator.training.experiment import Experiment
-from gradiator.training.files.archive import DATA_FOLDER, FileError, replacing
+from gradiator.training.files.archive import DATA_FOLDER
 from gradiator.training.files.autosave import runs_folder
+from gradiator.training.files.drafts import replacing
+from gradiator.training.files.errors import FileError
 from gradiator.training.files.folders import check_writable
 from gradiator.training.files.reading import open_runs
 from gradiator.training.objectives import Supervised

@@ -16,12 +16,11 @@ from gradiator.ops.elementwise import Elementwise
 from gradiator.training.files.archive import DATA_FOLDER, SUFFIX, Packed
 from gradiator.training.files.writing import Writer, capture
 from gradiator.training.player import Diverged
-from gradiator.training.recipe import Rows
 from gradiator.training.run import Run
+from gradiator.training.run.record import USUAL_EPOCHS
 from gradiator.training.step import score, train
 from gradiator.version import __version__
 
-EPOCHS = 10  # for a run that has no end of its own
 TAG = "sweep"
 
 
@@ -33,7 +32,8 @@ class Delivery(NamedTuple):
 def train_member(maker: bytes, steps: int | None, kept: Collection[str]) -> Delivery:
     """`kept` lists the files that the sweep's folder holds."""
     run: Run = cloudpickle.loads(maker)()
-    end = steps or (run.experiment.total_batches() if run.experiment else run.batch or run.batches_until_epoch(EPOCHS))
+    planned = run.experiment.total_batches() if run.experiment else run.batch or run.batches_until_epoch(USUAL_EPOCHS)
+    end = steps or planned
     name = key_of(run, end) + SUFFIX
     if name in kept:
         return Delivery(name, {})
@@ -66,7 +66,7 @@ def key_of(run: Run, end: int) -> str:
 
 def _deciding(run: Run, end: int) -> Iterator[object]:
     state = run.snapshot()
-    settings, batch = state.settings, Rows("train", min(state.settings.batch_size, len(run.data)))
+    settings, batch = state.settings, run.recipe.full_batch(state.settings)
     yield __version__, run.backend.name, end, state.position, run.validate_every, run.name, run.data.describe()
     yield settings.batch_size, settings.seed, settings.shuffle, run.experiment and run.experiment.to_dict()
     yield from (Packed.of(arrays).name for arrays in (state.arrays, settings.inputs, run.data.arrays()))

@@ -10,7 +10,7 @@ from gradiator import nn
 from gradiator.data.dataset import EXACT, Dataset
 from gradiator.data.text import TextDataset
 from gradiator.training import capacity
-from gradiator.training.programs import ROWS_AT_ONCE
+from gradiator.training.batches import ROWS_AT_ONCE
 from gradiator.training.stack import MOST_PARAMETERS, MOST_VALUES
 from gradiator.training.task_specs.base import Base, TaskSpec
 from gradiator.training.tasks import exact_match

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Sequence
 
 from gradiator.nn import LoRA, Module
+from gradiator.training.selecting import selected
 from gradiator.training.tasks.distillation import Student
 
 
@@ -14,11 +15,6 @@ def copy_to_tune(model: Module, freeze: Sequence[str] = ()) -> Module:
     model = model.student if isinstance(model, Student) else model
     tuned = (model.merged() if isinstance(model, LoRA) else copy.deepcopy(model)).train().requires_grad_(True)
     parameters = dict(tuned.named_parameters())
-    for group in [freeze] if isinstance(freeze, str) else freeze:
-        members = [each for name, each in parameters.items() if f"{name}.".startswith(f"{group}.")]
-        if not members:
-            layers = dict.fromkeys(name.rpartition(".")[0] or name for name in parameters)
-            raise ValueError(f"No layer or parameter called {group!r} has weights. These do: {', '.join(layers)}.")
-        for parameter in members:
-            parameter.requires_grad = False
+    for name in selected(parameters, [freeze] if isinstance(freeze, str) else [*map(str, freeze)]):
+        parameters[name].requires_grad = False
     return tuned

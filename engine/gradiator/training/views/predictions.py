@@ -10,8 +10,8 @@ import numpy as np
 
 from gradiator.data.dataset import Split
 from gradiator.graph import Array
+from gradiator.training.batches import ROWS_AT_ONCE
 from gradiator.training.objectives import Supervised
-from gradiator.training.programs import ROWS_AT_ONCE
 from gradiator.training.run import Run
 from gradiator.training.step import Step
 from gradiator.training.views.flow import reader_of_outputs
