@@ -96,7 +96,7 @@ function keyboardCursor() {
 
   function glideTo(left, top) {
     const { x, y, width, height } = picture.getBoundingClientRect(), inside = (share) => Math.min(Math.max(share, 0.002), 0.998)
-    Object.assign(place, { across: inside((left - x) / width), down: inside((top - y) / height) })
+    if (width && height) Object.assign(place, { across: inside((left - x) / width), down: inside((top - y) / height) })
   }
 
   function move(way, { shiftKey, repeat }) {

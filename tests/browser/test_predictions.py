@@ -74,7 +74,10 @@ def test_click_points_in_and_train_on_them(open_dashboard):
     rows = tab.workbench.status.run.data.train
     np.testing.assert_allclose(rows["inputs"][rows["labels"] == 0], [[-1, 1]], atol=0.05)
     assert len(rows["labels"]) == page.locator(".plane circle").count() > 10
-    assert "Penguins" in words(download(tab, "this chart", "SVG drawing"))  # the other run on the chart
+    tab.button("Compare").click()
+    tab.button("Show all").click()
+    expect(page.get_by_role("list", name="Runs on the charts")).to_be_visible()
+    assert "Penguins" in words(download(tab, "this chart", "SVG drawing"))
 
 
 def test_charts_and_views_download_with_their_legends(open_dashboard):
