@@ -43,15 +43,18 @@ async def joined(links: list[str]) -> list[Visitor]:
 
 
 async def watch(visitors: list[Visitor]) -> None:
-    before = [(each.pictures, each.received, each.batch) for each in visitors]
-    await asyncio.sleep(SECONDS)
-    after = [(each.pictures, each.received, each.batch) for each in visitors]
+    before, speeds = [(each.pictures, each.received) for each in visitors], []
+    for _ in range(SECONDS):
+        await asyncio.sleep(1)
+        speeds.append([each.speed for each in visitors])
+    after = [(each.pictures, each.received) for each in visitors]
+    speeds = [statistics.mean(each) for each in zip(*speeds, strict=True)]
     rates = [[(b - a) / SECONDS for a, b in zip(*pair, strict=True)] for pair in zip(before, after, strict=True)]
     report("Frames a second, the teacher", [rates[0][0]])
     report("Frames a second, each student", [each[0] for each in rates[1:]])
     report("Mbit a second, each student", [each[1] * 8e-6 for each in rates[1:]])
-    report("Batches a second, the teacher", [rates[0][2]])
-    report("Batches a second, each student", [each[2] for each in rates[1:]])
+    report("Batches a second, the teacher", speeds[:1])
+    report("Batches a second, each student", speeds[1:])
 
 
 async def milliseconds_until(visitor: Visitor, state: str) -> float:
@@ -60,6 +63,8 @@ async def milliseconds_until(visitor: Visitor, state: str) -> float:
 
 async def follow(teacher: Visitor, class_link: str, people: int, experiment: str) -> None:
     everyone = [teacher, *await joined([class_link] * people)]
+    teacher.use("Play")
+    await asyncio.sleep(3)
     await watch(everyone)
     waits = []
     for _ in range(TRIES):
@@ -74,9 +79,9 @@ async def follow(teacher: Visitor, class_link: str, people: int, experiment: str
 
 async def train(teacher: Visitor, class_link: str, people: int, experiment: str) -> None:
     students = await joined([class_link + endless(experiment)] * people)
-    for student in students:
-        student.use("Play")
-    await asyncio.sleep(3)
+    for each in (teacher, *students):
+        each.use("Play")
+    await asyncio.sleep(5)
     await watch([teacher, *students])
     waits: dict[str, list[float]] = {"Pause": [], "Step": [], "Play": []}
 
@@ -110,7 +115,6 @@ async def main() -> None:
         class_link = re.search(r"http://\S+", server.stdout.readline())[0]
         teacher = await Visitor().open(teachers_link + endless(options.experiment))
         await teacher.until(lambda: teacher.says("Ready"))
-        teacher.use("Play")
         await scene(teacher, class_link, options.people or people, options.experiment)
         print(f"The server holds {psutil.Process(server.pid).memory_info().rss / 2**20:,.0f} MiB")
 

@@ -14,6 +14,7 @@ import gradiator_app
 
 MOST_MEMORY = 8 * 2**30
 OWN_CODE = (*gradiator.__path__, *gradiator_app.__path__)
+TAB_HAS_GONE = "Failed sending message as connection was closed"  # a warning of Bokeh's, on a reload
 REFUSALS = (ValueError, ArithmeticError, MemoryError, gradiator.DeviceError)
 SLIPS = (TypeError, AttributeError, LookupError, NameError, AssertionError)
 
@@ -45,6 +46,7 @@ def serve(log: str) -> None:
     handler = logging.StreamHandler()
     handler.setLevel(logging.WARNING)
     logging.getLogger("panel").handlers = [handler]  # its own writes to stdout
+    logging.getLogger("bokeh.server.views.ws").addFilter(lambda record: record.msg != TAB_HAS_GONE)
     Future.set_exception, Workbench.report = map(_revealing, (Future.set_exception, Workbench.report))
     server.serve(0, open_browser=False)
 

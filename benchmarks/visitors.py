@@ -78,6 +78,11 @@ class Visitor:
     def batch(self) -> int:
         return int(self.says(r"Epoch \d+ · Batch (\d+)")[1])
 
+    @property
+    def speed(self) -> float:
+        found = self.says(r"· ([\d.,]+) batches/s")
+        return float(found[1].replace(",", "")) if found else 0.0
+
     def thaw(self) -> None:
         self.is_painting = True
         self._acknowledge()

@@ -77,5 +77,9 @@ class Form(Editor):
 
     _esm = script("fields", "form")
 
+    def receive(self, data: Any) -> None:
+        if any(each["key"] == data["key"] for each in self.fields):  # another run may have taken the input away
+            super().receive(data)
+
     def draw(self, fields: Sequence[Field]) -> None:
         self.fields = [each._asdict() for each in fields]

@@ -6,6 +6,7 @@ import logging
 import math
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ from gradiator_app.workbench import Workbench
 FRAME_SECONDS = 0.068  # the least time between frames
 LOOK_SECONDS = 0.02  # and between two looks for something to draw
 HURRY_SECONDS = 0.3  # after a click, the tab goes before those that are only watched
+TEACHERS_FRAMES = 3  # for each of a student's, on a crowded server
+OWN_RUN_LOAD = 3  # in frames: a run of their own must also be trained and looked into
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
 
 
@@ -68,15 +71,20 @@ class FrameLoop:
         self.before_asking: Callable[[], object] = lambda: None
         self._document = pn.state.curdoc
         self._last_frame = self._last_look = -math.inf
-        self._pace, self._frame_cost = ALONE, 0.0
+        self._pace = ALONE
+        self._costs = deque([0.0], maxlen=3)  # of the latest frames; a first one, or one with a collection, says little
+        self._weight = TEACHERS_FRAMES if workbench.person.role == "teacher" else 1
         workbench.param.watch(lambda change: self.pulse.go_to(change.new), "leaving_for")
 
     # What the `Pacer` asks, many times a second and without the document's lock.
 
     @property
     def load(self) -> float:
-        """The seconds that one more frame will take, if this tab is being sent one after another."""
-        return self._frame_cost if self.workbench.status.state == "running" and self._has_room() else 0.0
+        """The seconds that its frames take in each round of the tabs, if it is being sent one after another."""
+        if self.workbench.status.state != "running" or not self._has_room():
+            return 0.0
+        has_own_run = self.workbench.person.is_guest and self.workbench.can_command
+        return min(self._costs) * self._weight * (OWN_RUN_LOAD if has_own_run else 1)
 
     def wants_turn(self, now: float) -> bool:
         if self._state_has_changed() and self._has_room(extra=True):
@@ -93,8 +101,9 @@ class FrameLoop:
         return self.workbench.stale or any(slot.answered for slot in self.visible())
 
     def place_in_line(self, now: float) -> tuple[bool, bool, bool, float]:
-        is_teachers = self.workbench.person.role == "teacher"
-        return not self._state_has_changed(), not is_teachers, not self._is_hurried(now), self._last_frame
+        """Someone who has paused is waiting for that very picture."""
+        is_teachers, is_playing = self.workbench.person.role == "teacher", self.workbench.position.state == "running"
+        return not is_teachers, not self._is_hurried(now), is_playing, self._last_frame
 
     # The turn itself
 
@@ -110,8 +119,7 @@ class FrameLoop:
             began = time.thread_time()
             with pn.io.hold():
                 self._draw()
-            # The clock on the wall would also count the time that training took meanwhile.
-            self._frame_cost += (time.thread_time() - began - self._frame_cost) / (4 if self._frame_cost else 1)
+            self._costs.append(time.thread_time() - began)  # the clock on the wall would also count the training
             self._last_frame = now
         # Not sooner, or a slow pace would show pictures that are a whole frame old.
         if self._has_room() and now >= self._next_frame(now) - FRAME_SECONDS:
@@ -140,5 +148,5 @@ class FrameLoop:
         return self.workbench.person.role == "teacher" or now < last_used(self._document) + HURRY_SECONDS
 
     def _next_frame(self, now: float) -> float:
-        keeps_pace = self.workbench.position.state == "running" and not self._is_hurried(now)
-        return self._last_frame + max(FRAME_SECONDS, self._pace.frames if keeps_pace else 0.0)
+        is_watching = self.workbench.position.state == "running" and now >= last_used(self._document) + HURRY_SECONDS
+        return self._last_frame + max(FRAME_SECONDS, self._pace.frames / self._weight if is_watching else 0.0)

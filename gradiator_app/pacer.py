@@ -17,7 +17,7 @@ from gradiator_app.frames import FrameLoop, Pace
 IDLE_SECONDS = 0.01  # how soon a tab can notice a pause
 BREATH_SECONDS = 0.002  # between two turns, for the clicks that arrived meanwhile
 PATIENCE_SECONDS = 0.05  # for a turn to begin, since a stalled connection can hold its document's lock
-FRAMES_SHARE = 0.55  # of the time, however many tabs there are; the rest is for training and clicks
+FRAMES_SHARE = 0.65  # of the time, however many tabs there are; the rest is for training and clicks
 LOOK_SECONDS = 0.003  # for each tab, between two looks at an idle one
 
 
@@ -81,10 +81,11 @@ class Pacer:
         if not waiting:
             return False
         pace = Pace(sum(tab.frames.load for tab in watched) / FRAMES_SHARE, LOOK_SECONDS * len(watched))
-        first = min(waiting, key=lambda tab: tab.frames.place_in_line(now))
+        waiting.sort(key=lambda tab: tab.frames.place_in_line(now))
+        drawing = [tab for tab in waiting if tab.frames.would_draw(now)]
         # Telling a tab of a pause, or looking at one with nothing to draw, is quick enough to do for all together.
-        quick = [tab for tab in waiting if tab is not first and not tab.frames.would_draw(now)]
-        turns = [self._turn(tab, pace, may_draw=tab is first) for tab in (first, *quick)]
+        turns = [self._turn(tab, pace, may_draw=False) for tab in waiting if tab not in drawing]
+        turns += [self._turn(tab, pace, may_draw=True) for tab in drawing[:1]]
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(turns[-1].wait(), PATIENCE_SECONDS)
         return True

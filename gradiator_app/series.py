@@ -63,6 +63,11 @@ class View(NamedTuple):
     window: int
     log: bool
 
+    def shown(self, values: Array) -> Array:
+        """In the unit of the axis, with gaps where a logarithmic one has no place for them."""
+        values = values.astype(float) * meaning(self.name).factor
+        return np.where(values > 0, values, np.nan) if self.log else values
+
     def places(self, rows: int) -> tuple[int, int]:
         """The stretch of a history to draw. It reaches a little past each edge, so that the line does too."""
         return min(max(self.start - 1, 0), rows), min(self.stop + 1, rows)

@@ -123,13 +123,14 @@ def _shared_page(
     link, asked_for = visit.argument("experiment"), classroom.shipped().get(visit.argument("lesson"))
     if person.role == "student" and not (link or asked_for or visit.argument("run") == OWN_DESK):
         return page.build_following(Follower(desk_of(TEACHER)[0], person))
-    desk, problems = desk_of(person, lesson)
-    workbench = Workbench(desk, problem="\n".join(problems))
-    if shared and person == TEACHER:
-        workbench.class_link = shared.for_class
+    faults = []
     if link:
         try:
-            workbench.start(links.from_link(link))
+            registry.receive(person, ListedRun.opening(links.from_link(link)))
         except ValueError as error:
-            workbench.report(f"The link could not be opened. {error}")
+            faults.append(f"The link could not be opened. {error}")
+    desk, problems = desk_of(person, lesson)
+    workbench = Workbench(desk, problem="\n".join(faults + problems))
+    if shared and person == TEACHER:
+        workbench.class_link = shared.for_class
     return page.build(workbench, None if link else asked_for)

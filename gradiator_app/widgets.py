@@ -17,9 +17,12 @@ import panel as pn
 import param
 from bokeh.document import Document
 from panel.custom import JSComponent
+from panel.io.state import set_curdoc
 from param.parameterized import no_instance_params
 
 Layout = TypeVar("Layout", pn.Row, pn.Column)
+
+PANELS_OWN = frozenset(JSComponent.param) | {"esm", "importmap"}
 
 _last_used: weakref.WeakKeyDictionary[Document, float] = weakref.WeakKeyDictionary()
 
@@ -31,6 +34,13 @@ def last_used(document: Document | None) -> float:
 
 def static(name: str) -> str:
     return (files("gradiator_app.static") / name).read_text(encoding="utf-8")
+
+
+def change(target: object, **values: object) -> None:
+    """For what every frame sets. Param and Bokeh check even a value that is there already, which adds up."""
+    for name, value in values.items():
+        if getattr(target, name) != value:
+            setattr(target, name, value)
 
 
 class Control(JSComponent):
@@ -47,6 +57,24 @@ class Control(JSComponent):
 
     def receive(self, data: Any) -> None:
         """Act on what the browser sent."""
+
+    @property
+    def _linked_properties(self) -> tuple[str, ...]:
+        return ()  # the browser sends messages, and can set nothing
+
+    def _update_model(self, events: Any, msg: dict[str, Any], root: Any, model: Any, doc: Any, comm: Any) -> None:
+        if PANELS_OWN.isdisjoint(msg):  # plain data, for which Panel's checks cost ten times the change itself
+            model.data.update(**msg)
+        else:
+            super()._update_model(events, msg, root, model, doc, comm)
+
+    @classmethod
+    def _patch_datamodel_ref(cls, props: Any, ref: str) -> None:
+        props.tags = [f"__ref:{ref}"]  # Panel would search it for nested models, a tenth of building the page
+
+    def _process_bokeh_event(self, doc: Document, event: Any) -> None:
+        with set_curdoc(doc):  # Panel would also mark the whole process as busy, which nothing here shows
+            self._process_event(event)
 
     def _handle_msg(self, data: Any) -> None:
         if document := pn.state.curdoc:

@@ -17,6 +17,7 @@ from gradiator.training.trainer import Status
 from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.desk import Desk
 from gradiator_app.runs.listed import ListedRun, Overlay, is_quick, trainer_for
+from gradiator_app.runs.looks import Answered, Query, look
 from gradiator_app.runs.registry import registry
 from gradiator_app.sharing.limits import Full
 from gradiator_app.sharing.people import Person
@@ -162,6 +163,9 @@ class Workbench(param.Parameterized):
         self.when_done(edited, lambda _: None)
         return edited
 
+    def look(self, query: Query) -> Answered:
+        return look(self.trainer, query)
+
     def when_done(self, future: Future[Result], then: Callable[[Result], object]) -> None:
         """Call `then(result)` in a later frame, or report the future's failure."""
         self._awaited.append((future, then))
@@ -205,7 +209,7 @@ class Workbench(param.Parameterized):
     def stale(self) -> bool:
         """Whether `refresh` has anything to do."""
         futures = [future for future, _ in self._awaited] + ([self._next] if self._next else [])
-        moved = self.desk.trainer.status is not self.status or self.desk.revision != self.revision
+        moved = self._status_of(self.desk.trainer) is not self.status or self.desk.revision != self.revision
         return moved or self._is_compiling() != self.compiling or any(future.done() for future in futures)
 
     def refresh(self) -> None:
@@ -246,7 +250,7 @@ class Workbench(param.Parameterized):
 
     def _follow_desk(self) -> None:
         revision, trainer = self.desk.revision, self.desk.trainer
-        status = trainer.status
+        status = self._status_of(trainer)
         news: dict[str, Any] = {} if status is self.status else {"status": status, "position": status}
         if trainer is not self.trainer:
             news |= {"trainer": trainer, "experiment": status.run.experiment, "inspection": None}
@@ -255,9 +259,12 @@ class Workbench(param.Parameterized):
         news |= self._news_of_speed("trainer" in news)
         if self.desk.notice:
             news["note"], self.desk.notice = self.desk.notice, ""
-        if self._next is None:
+        if self._next is None and self.preparing:
             news["preparing"] = ""
         self.param.update(starting=self._next is not None, compiling=self._is_compiling(), **news)
+
+    def _status_of(self, trainer: Trainer) -> Status:
+        return trainer.status
 
     def _news_of_speed(self, is_new_run: bool) -> dict[str, Any]:
         trainer = self.desk.trainer

@@ -2,43 +2,27 @@
 
 from __future__ import annotations
 
-import colorsys
-import functools
 from typing import Any
 
-import contourpy
 import numpy as np
 import panel as pn
 from bokeh import models
-from bokeh.colors import RGB
 from bokeh.models.annotations.legends import Legend, LegendItem
 from bokeh.models.text import PlainText
 
 from gradiator import Dataset
 from gradiator.data.dataset import Split
 from gradiator.graph import FLOAT, Array
-from gradiator.training.views.plane import Plane, middles
+from gradiator.training.views.plane import Plane
 from gradiator_app import theme
-from gradiator_app.pictures.canvas import FONT, rgba
+from gradiator_app.pictures.canvas import FONT
+from gradiator_app.pictures.regions import class_colour, map_of, shades
 from gradiator_app.pictures.verdict import class_name
 from gradiator_app.workbench import Workbench
 
-# Okabe and Ito's hues, chosen for colour blindness, in shades that reach 3:1 against both themes.
-CLASS_COLOURS = ("#1b78c2", "#d07300", "#009468", "#c66a9c", "#958900", "#3492bc", "#c44a00", "#808080")
-MID_LUMINANCE = 0.21
 MOST_POINTS = 1500  # of each split
 MOST_KEYS, KEY_LETTERS = 10, 44  # in the legend, and in one row of it
-STRONGEST = 0.42  # the opacity of a region where the network is certain
 MARKERS: dict[Split, str] = {"train": "circle", "validation": "diamond"}
-
-
-@functools.cache
-def class_colour(number: int) -> str:
-    if number < len(CLASS_COLOURS):
-        return CLASS_COLOURS[number]
-    hue = number * 0.618 % 1
-    shades = [RGB(*(round(2.55 * at * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))) for at in range(50, 101, 5)]
-    return min((shade.to_hex() for shade in shades), key=lambda shade: abs(theme.luminance(shade) - MID_LUMINANCE))
 
 
 class Boundary(pn.viewable.Viewer):
@@ -61,15 +45,15 @@ class Boundary(pn.viewable.Viewer):
         self._regions = _source(f"{name} regions", "image", "answer", "certainty", "x", "y", "width", "height")
         self._line = _source(f"{name} line", "x", "y")
         self._points = _source(f"{name} points", "x", "y", "colour", "marker", "size", "sample", "label")
-        regions = plot.image_rgba("image", x="x", y="y", dw="width", dh="height", source=self._regions)
-        self._borders = plot.line("x", "y", source=self._line, line_width=1.5, line_join="round")
+        regions = _add(plot, models.ImageRGBA, self._regions, image="image", dw="width", dh="height")
+        self._borders = _add(plot, models.Line, self._line, line_width=1.5, line_join="round")
         self.underlay = len(plot.renderers)  # where in `plot.renderers` a picture would lie just under the points
-        points = plot.scatter("x", "y", source=self._points, marker="marker", size="size", fill_color="colour")
+        points = _add(plot, models.Scatter, self._points, marker="marker", size="size", fill_color="colour")
         theme.paint(workbench, points.glyph, line_color="surface").update(line_width=0.7)
-        held = models.CDSView(filter=models.GroupFilter(column_name="marker", group=MARKERS["validation"]))
-        rings = plot.scatter("x", "y", source=self._points, view=held, marker="marker", size="size", fill_color=None)
+        rings = _add(plot, models.Scatter, self._points, marker="marker", size="size", fill_color=None)
+        rings.view.filter = models.GroupFilter(column_name="marker", group=MARKERS["validation"])
         theme.paint(workbench, rings.glyph, line_color="text")
-        self._curve = plot.line("x", "y", source=self._line, line_width=3, line_join="round")
+        self._curve = _add(plot, models.Line, self._line, line_width=3, line_join="round")
         for line in (self._borders, self._curve):
             theme.paint(workbench, line.glyph, line_color="text")
 
@@ -93,18 +77,10 @@ class Boundary(pn.viewable.Viewer):
         if (wanted := (data, plane.bounds, plane.is_classes)) != self._drawn_for:
             self._draw_data(plane, data)
             self._drawn_for = wanted
-        answers = np.nan_to_num(plane.answers, posinf=0, neginf=0)
-        axes = [middles(*ends, answers.shape[1]) for ends in plane.bounds]
-        if len(axes) == 1:  # with classes, the curve is the probability of the last one
-            self._line.data = {"x": axes[0].astype(FLOAT), "y": answers[0, :, -1 if plane.is_classes else 0]}
-        else:
-            x, y = _borders(answers, *axes).T if plane.is_classes else np.empty((2, 0))
-            self._line.data = {"x": x.astype(FLOAT), "y": y.astype(FLOAT)}
-        if plane.is_classes:
-            self._draw_regions(_tinted(answers), answers.argmax(-1).astype(np.uint16), answers.max(-1))
-        elif len(axes) == 2:
-            colours = _channels(theme.DIVERGING)[self._shade(answers[..., 0])]
-            self._draw_regions(rgba(colours, 0.8), answers[..., 0], answers[..., 0])
+        line, regions = map_of(plane, self._limit)
+        self._line.data = {"x": line[0], "y": line[1]}
+        if regions:
+            self._draw_regions(*regions)
 
     def _draw_regions(self, image: Array, answer: Array, certainty: Array) -> None:
         across, up = self.plot.x_range, self.plot.y_range
@@ -118,10 +94,6 @@ class Boundary(pn.viewable.Viewer):
             "height": [up.end - up.start],
         }
 
-    def _shade(self, values: Array) -> Array:
-        shades: Array = np.rint((np.clip(values / self._limit, -1, 1) + 1) / 2 * (len(theme.DIVERGING) - 1))
-        return shades.astype(int)
-
     def _draw_data(self, plane: Plane, data: Dataset) -> None:
         is_flat, classes = len(plane.bounds) == 1, plane.answers.shape[-1] * plane.is_classes
         names = [class_name(data, number) for number in range(classes)]
@@ -134,7 +106,7 @@ class Boundary(pn.viewable.Viewer):
             colours, texts = [class_colour(int(each)) for each in labels], [names[int(each)] for each in labels]
         else:
             by_split = [class_colour(split == "validation") for split, _ in chosen]
-            colours = by_split if is_flat else [theme.DIVERGING[shade] for shade in self._shade(labels)]
+            colours = by_split if is_flat else [theme.DIVERGING[shade] for shade in shades(labels, self._limit)]
             texts = [f"{each:.4g}" for each in labels]
         heights = inputs[:, 1] if not is_flat else labels == classes - 1 if classes else labels
         size = 7 if len(chosen) > 100 else 10
@@ -182,7 +154,8 @@ class _Key:
     def __init__(self, workbench: Workbench, plot: Any) -> None:
         # It always has MOST_KEYS rows: the browser may paint new entries against old rows, or old against new.
         self._source = models.ColumnDataSource(self._rows(["square"], [class_colour(0)]))
-        self._marks = plot.scatter("x", "x", source=self._source, marker="marker", color="colour", size=9)
+        self._marks = _add(plot, models.Scatter, self._source, marker="marker", fill_color="colour", size=9)
+        self._marks.glyph.line_color = "colour"
         self._legend = Legend(location="center", margin=0, spacing=4, label_standoff=1)
         self._legend.update(padding=0, border_line_color=None, background_fill_color=None, label_text_font=FONT)
         self._legend.update(label_text_font_size="0.75rem", glyph_width=12, glyph_height=12, label_height=12)
@@ -202,10 +175,14 @@ class _Key:
     def _rows(markers: list[str], colours: list[str]) -> dict[str, Any]:
         spare = MOST_KEYS - len(markers)
         return {
-            "x": [1e30] * MOST_KEYS,
+            **{axis: [1e30] * MOST_KEYS for axis in "xy"},
             "marker": markers + markers[:1] * spare,
             "colour": colours + colours[:1] * spare,
         }
+
+
+def _add(plot: Any, kind: Any, source: models.ColumnDataSource, **look: object) -> Any:
+    return plot.add_glyph(source, kind(x="x", y="y", **look))
 
 
 def _source(name: str, *columns: str) -> models.ColumnDataSource:
@@ -215,24 +192,3 @@ def _source(name: str, *columns: str) -> models.ColumnDataSource:
 def _spread(count: int) -> list[int]:
     """Rows from all over a split. Even steps could fall in with labels that take turns."""
     return sorted(np.random.RandomState(0).permutation(count)[:MOST_POINTS].tolist())
-
-
-def _channels(colours: Any) -> Array:
-    return np.frombuffer(bytes.fromhex("".join(colour[1:7] for colour in colours)), np.uint8).reshape(-1, 3) / 255
-
-
-def _tinted(probabilities: Array) -> Array:
-    """The likeliest class's colour, fading to nothing where the runner-up draws level."""
-    ranked = np.sort(probabilities, -1)
-    colours = _channels(map(class_colour, range(probabilities.shape[-1])))
-    return rgba(colours[probabilities.argmax(-1)], STRONGEST * (ranked[..., -1] - ranked[..., -2]) ** 0.6)
-
-
-def _borders(probabilities: Array, x: Array, y: Array) -> Array:
-    """[points, 2] along the lines where the likeliest class changes, with NaN between one line and the next."""
-    lines = [np.empty((0, 2))]
-    for winner in np.unique(probabilities.argmax(-1))[:-1]:  # the last one's borders are all shared
-        lead = probabilities[..., winner] - np.delete(probabilities, winner, -1).max(-1)
-        for line in contourpy.contour_generator(x, y, lead, line_type="Separate").lines(0):
-            lines += [np.asarray(line), np.full((1, 2), np.nan)]
-    return np.concatenate(lines)

@@ -11,6 +11,7 @@ from bokeh.models.renderers import GlyphRenderer
 
 from gradiator.graph import Array
 from gradiator_app.theme import SHRINK, described
+from gradiator_app.widgets import change
 
 # Not the page's web font: Bokeh measures text before that has loaded, and then sets it off centre.
 FONT = "Helvetica, Arial, sans-serif"
@@ -133,7 +134,8 @@ class Canvas:
         width, height = self.room
         self.zoom = min(max(min(width / self._usual[0], height / self._usual[1]), 1.0), LARGEST_ZOOM)
         self.width, self.height = width / self.zoom, height / self.zoom
-        self._across.end, self._down.start = self.width, -self.height
+        change(self._across, end=self.width)
+        change(self._down, start=-self.height)
 
     def add(self, source: ColumnDataSource, glyph: Any) -> GlyphRenderer[Any]:
         """What is added later is drawn on top."""

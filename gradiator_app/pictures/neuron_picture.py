@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from bokeh import palettes
-from bokeh.models import ColumnDataSource, CustomJSHover, Image, LinearColorMapper, MultiLine, Segment
+from bokeh.models import ColumnDataSource, CustomJS, CustomJSHover, Image, LinearColorMapper, MultiLine, Segment
 
 from gradiator import Dataset
 from gradiator.graph import FLOAT, Array
@@ -15,17 +15,18 @@ from gradiator.training.views.flow import Flow
 from gradiator.training.views.neurons import MOST_UNITS, Neurons
 from gradiator_app import theme
 from gradiator_app.pictures.canvas import LETTER_WIDTH, Box, Canvas, Hint, Label, Line, Patch, Patches, shortened
-from gradiator_app.pictures.flow_words import activation_of, short
-from gradiator_app.pictures.heat_maps import NUMBER, limit_of
+from gradiator_app.pictures.flow_words import short
+from gradiator_app.pictures.heat_maps import NUMBER
 from gradiator_app.pictures.neuron_layout import FOOTER, Column, counts_shown, edge_ends, lay_out, nearest_edge
+from gradiator_app.pictures.neuron_values import SIDE, THICKEST, edges_among, edges_of, maps_of
 from gradiator_app.pictures.neuron_words import Heading, Pick
 from gradiator_app.pictures.verdict import WIDEST_NAME, Drawing, Sheet, least_width, verdict
+from gradiator_app.widgets import change, static
 
 USUAL_SIZE = 600, 320
-SIDE = 32  # points along each side of a neuron's map
-THICKEST = 5
 REACH, REACH_UNDER_CURVES = 1.3, 2.2  # where the colour scale ends; its darkest shades would hide the shapes
 EDGE_COLOURS = {False: ("#2166ac", "#c62d2d"), True: ("#5aa9f0", "#ff7a66")}  # below and above 0; light, dark
+KEY_COLOURS = palettes.interp_palette(theme.DIVERGING, 9)[1:-1]
 NEURON_TIP = '<div style="font-size: 13px">@name<br>gives <b style="font-size: 16px">@image{number}</b> here</div>'
 EDGE_TIP = '<div style="font-size: 13px">@name<br>@kind <b style="font-size: 16px">@value{%.5g}</b></div>'
 
@@ -42,7 +43,13 @@ class NeuronPicture:
         canvas.hover(edges, EDGE_TIP, formatters={"@value": "printf"}, limit=1, line_policy="interp")
         self._still = Sheet(canvas, "neuron", Patches(canvas, radius=2))
 
-        self.tiles = ColumnDataSource({key: [] for key in ("image", "x", "y", "side")}, name="neuron maps")
+        no_tiles: dict[str, Any] = {key: [] for key in ("image", "x", "y", "side")}
+        self.tiles = ColumnDataSource(no_tiles, name="neuron maps", syncable=False)
+        # Bokeh sends each array in two messages of its own, so the maps travel as one, which the browser cuts up.
+        self._stack = ColumnDataSource({"maps": [], "limits": []})
+        self._stack.js_on_change("data", CustomJS(args={"tiles": self.tiles}, code=static("unstack.js")))
+        canvas.plot.tags = [self._stack]
+        self._new_tiles: dict[str, Any] = {}  # their places, until they are sent
         self.shades = LinearColorMapper(palette=theme.DIVERGING, low=-REACH, high=REACH)
         glyph = Image(image="image", x="x", y="y", dw="side", dh="side", color_mapper=self.shades)
         number = CustomJSHover(args={"source": self.tiles}, code=NUMBER)
@@ -52,7 +59,7 @@ class NeuronPicture:
         self._moving = Sheet(canvas, "neuron batch", Patches(canvas, radius=3))
         self._drawn_for: object = None
         self._columns: list[Column] = []
-        self._picks: list[Pick] = []  # for each edge
+        self._counts: tuple[int, ...] = ()  # of each column's neurons
         self._ending: Box | None = None
 
     def draw(
@@ -74,7 +81,9 @@ class NeuronPicture:
             self._drawn_for = wanted
         drawing = verdict(flow, data, self._ending, colours) if flow and self._ending else Drawing()
         self._draw_tiles(neurons, drawing)
-        self._draw_key(self._draw_edges(neurons, gradients, picked), gradients, dark, drawing)
+        edges, limit = edges_of(neurons, self._counts, gradients, picked)
+        self.edges.data.update(edges)
+        self._draw_key(limit, gradients, dark, drawing)
         for column, layer in zip(self._columns[1:], neurons.layers, strict=True):
             for tile in (column.tiles[unit] for unit in layer.silenced if unit < len(column.tiles)):
                 drawing.patches.append(Patch(tile, colours.line))
@@ -91,7 +100,7 @@ class NeuronPicture:
                 if tile.left <= x <= tile.right and tile.top <= y <= tile.bottom:
                     return Pick(place, unit)
         edge = nearest_edge(edge_ends(self._columns), x, y) if self._columns else None
-        return None if edge is None else self._picks[edge]
+        return None if edge is None else edges_among(self._counts)[edge]
 
     def _place(self, headings: Sequence[Heading], ending: float, dark: bool, kind: str) -> None:
         canvas, colours, drawing = self.canvas, theme.colours(dark), Drawing()
@@ -127,74 +136,41 @@ class NeuronPicture:
         self._still.draw(drawing)
 
         self._signs.update(palette=EDGE_COLOURS[dark], nan_color=colours.muted)
-        self._picks = [
-            Pick(place, unit, source)
-            for place in range(1, len(counts))
-            for unit in range(counts[place])
-            for source in range(counts[place - 1])
-        ]
+        self._counts = tuple(counts)
         x0, y0, x1, y1 = edge_ends(columns).T.copy()
         names = [
-            f"{headings[at - 1].name(source or 0)} → {headings[at].name(unit)}" for at, unit, source in self._picks
+            f"{headings[at - 1].name(source or 0)} → {headings[at].name(unit)}"
+            for at, unit, source in edges_among(self._counts)
         ]
         unset = dict.fromkeys(("sign", "width", "alpha", "value"), np.zeros(len(names), FLOAT))
         self.edges.data = {"x0": x0, "y0": -y0, "x1": x1, "y1": -y1, "name": names, "kind": [kind] * len(names)} | unset
         tiles = [tile for column in columns for tile in column.tiles]
-        self.tiles.data = {
+        self._new_tiles = {
             "x": [tile.left for tile in tiles],
             "y": [-tile.bottom for tile in tiles],
             "side": [tile.width for tile in tiles],
             "name": [each.name(unit) for each, count in zip(headings, counts, strict=True) for unit in range(count)],
-            "image": [np.zeros((1, 1), FLOAT)] * len(tiles),
-            "limit": [1.0] * len(tiles),
         }
 
     def _draw_tiles(self, neurons: Neurons, drawing: Drawing) -> None:
-        """The neurons of a layer share one scale, so that a weak one looks pale."""
-        images, limits = list[Array](), list[float]()
+        maps, limits = maps_of(neurons, self._counts)
+        tiles = [tile for column in self._columns for tile in column.tiles]
         curves: dict[str, list[Array]] = {"xs": [], "ys": []}
-        bounded = [False, *(activation_of(layer.outline.activation).is_bounded for layer in neurons.layers)]
-        responses = [neurons.inputs, *(layer.responses for layer in neurons.layers)]
-        for column, values, is_bounded in zip(self._columns, responses, bounded, strict=True):
-            limit = 1.0 if is_bounded else limit_of(values[:, : len(column.tiles)])
-            for tile, response in zip(column.tiles, values.T, strict=False):
-                image = (response / limit).astype(FLOAT).reshape(-1, min(len(response), SIDE))
-                images.append(image)
-                limits.append(limit)
-                if image.size == 1 and tile.width >= 24:
-                    ink = theme.ink_on_diverging(image.item() / REACH)
-                    size = min(tile.width / 2.7, 13)
-                    drawing.labels.append(Label(tile.centre, tile.middle, short(response.item()), ink, size))
-                elif image.shape == (1, SIDE):
-                    curves["xs"].append(np.linspace(tile.left, tile.right, SIDE, dtype=FLOAT))
-                    curves["ys"].append(0.45 * tile.height * image[0] - tile.middle)
-        self.tiles.data.update({"image": images, "limit": limits})
+        if maps.shape[1:] == (1, 1):
+            for tile, share, limit in zip(tiles, maps.ravel().tolist(), limits.tolist(), strict=True):
+                if tile.width >= 24:
+                    ink, size = theme.ink_on_diverging(share / REACH), min(tile.width / 2.7, 13)
+                    drawing.labels.append(Label(tile.centre, tile.middle, short(share * limit), ink, size))
+        elif maps.shape[1] == 1:
+            curves["xs"] = [np.linspace(tile.left, tile.right, SIDE, dtype=FLOAT) for tile in tiles]
+            curves["ys"] = [0.45 * tile.height * row - tile.middle for tile, [row] in zip(tiles, maps, strict=True)]
+        self._stack.data = {"maps": [maps], "limits": [limits]}
+        if self._new_tiles:
+            self.tiles.data, self._new_tiles = self._new_tiles | {"image": list(maps), "limit": limits}, {}
         reach = REACH_UNDER_CURVES if curves["xs"] else REACH
-        self.shades.update(low=-reach, high=reach)
+        change(self.shades, low=-reach, high=reach)
         if curves["xs"] or self._curves.data["xs"]:
             self._curves.data = dict(curves)
-
-    def _draw_edges(self, neurons: Neurons, gradients: bool, picked: Pick | None) -> float:
-        """All layers share one scale, so that gradients are seen to fade. Returns the value of the thickest edge."""
-        parts, is_frozen, is_faint = [], [], []
-        silenced = [frozenset[int](), *(layer.silenced for layer in neurons.layers)]
-        for place, layer in enumerate(neurons.layers):
-            inputs, units = (len(column.tiles) for column in self._columns[place : place + 2])
-            shown = layer.weight_gradient if gradients else layer.weight
-            parts.append((np.zeros_like(layer.weight) if shown is None else shown)[:units, :inputs].ravel())
-            is_frozen += [layer.is_frozen] * (units * inputs)
-        for place, unit, source in self._picks:
-            touched = picked in (None, (place, unit, source), (place, unit, None), (place - 1, source, None))
-            is_faint.append(not touched or unit in silenced[place] or source in silenced[place - 1])
-        values = np.concatenate(parts)
-        limit = limit_of(values) if gradients else max(limit_of(values), 1.0)  # so that small weights are seen to grow
-        size = np.nan_to_num(np.abs(values) / limit).clip(0, 1)
-        least = 0.1 if len(values) > 60 else 0.35
-        alpha = np.where(is_faint, 0.05, np.maximum(size**0.8, 0.6 if picked else least))
-        sign = np.where(np.array(is_frozen) | (values == 0), np.nan, np.sign(values))
-        columns = {"value": values, "sign": sign, "width": 0.6 + (THICKEST - 0.6) * size, "alpha": alpha}
-        self.edges.data.update({name: each.astype(FLOAT) for name, each in columns.items()})
-        return limit
 
     def _draw_key(self, limit: float, gradients: bool, dark: bool, drawing: Drawing) -> None:
         colours, y, x = theme.colours(dark), self.canvas.height - FOOTER / 2 + 2, 2.0
@@ -208,7 +184,7 @@ class NeuronPicture:
         meaning = "Blue is below 0 and red above; the thicker, the larger. Grey is frozen, or exactly 0."
         drawing.hints.append(Hint(Box(0, y - 9, x, 18), f"{kind}s", meaning))
         drawing.labels.append(Label(x + 14, y, "Neuron's output", colours.text, 11, "left", "bold"))
-        for step, colour in enumerate(palettes.interp_palette(theme.DIVERGING, 9)[1:-1]):
+        for step, colour in enumerate(KEY_COLOURS):
             drawing.patches.append(Patch(Box(x + 122 + 11 * step, y - 5, 10, 10), colour))
         drawing.labels += [Label(x + 115, y, "−", colours.muted, 12), Label(x + 206, y, "+", colours.muted, 12)]
         meaning = "Blue is below 0, white is 0 and red above, on one scale for each layer. Click a neuron for more."

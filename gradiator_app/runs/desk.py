@@ -19,6 +19,7 @@ from gradiator_app.runs.colours import RUN_COLOURS
 from gradiator_app.runs.listed import ListedRun, note_plan
 from gradiator_app.runs.sweeping import DeskSweep
 from gradiator_app.sharing.people import OWNER, Person, hashed
+from gradiator_app.sharing.relay import Relay
 
 if TYPE_CHECKING:
     from gradiator_app.sharing.focus import Focus
@@ -50,6 +51,7 @@ class Desk:
         self.last_watched = time.monotonic()
         self.notice = ""  # for the next tab that looks
         self.focus: Focus | None = None  # what the teacher is showing
+        self.relay = Relay()  # for the class
         self.save_error = ""  # why the list itself could not be saved
         self._lock = threading.RLock()
         self._follow(first)

@@ -8,9 +8,11 @@ from typing import Any, cast
 
 from gradiator import Run, Trainer
 from gradiator.training.onlooker import Onlooker
+from gradiator.training.trainer import Status
 from gradiator_app.background import Background
 from gradiator_app.runs.desk import Desk
 from gradiator_app.runs.listed import ListedRun, note_plan
+from gradiator_app.runs.looks import Answered, Query
 from gradiator_app.runs.registry import registry
 from gradiator_app.sharing.focus import Focus
 from gradiator_app.sharing.people import CLASS, OWN_DESK, Person
@@ -25,7 +27,7 @@ class Window:
     sequel, notice, save_error = None, "", ""
 
     def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+        self._desk, self.relay = desk, desk.relay
         self._onlooker: tuple[Trainer, Onlooker] | None = None
 
     @property
@@ -100,6 +102,9 @@ class Follower(Workbench):
 
         self.when_done(Background("copy", True).submit(keep), lambda _: self.param.update(leaving_for=OWN_DESK))
 
+    def look(self, query: Query) -> Answered:
+        return self.window.relay.look(self.window.trainer, query)
+
     def command(self, order: Callable[[Trainer], object]) -> None:
         self.note = READ_ONLY
 
@@ -108,6 +113,9 @@ class Follower(Workbench):
 
     def _start_what_is_awaited(self) -> None:
         """The teacher's own tab does."""
+
+    def _status_of(self, trainer: Trainer) -> Status:
+        return self.window.relay.steadied(trainer.status)
 
     def _news_of_speed(self, is_new_run: bool) -> dict[str, Any]:
         return {}

@@ -24,6 +24,10 @@ class LiveView(pn.viewable.Viewer):
         """What to read from the run, as a frozen dataclass. It is called on the training thread, between batches."""
         raise NotImplementedError
 
+    def framing(self) -> object:
+        """What else the drawing depends on, such as its size. The view is drawn again when that changes."""
+        return None
+
     def draw(self, answer: Any) -> None:
         """Draw what the query returned. This runs on the server's event loop, with updates held."""
         raise NotImplementedError

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,16 @@ import param
 from bokeh import models
 from bokeh.models.annotations.geometry import Span
 
-from gradiator.graph import Array
 from gradiator.training.trainer import Status
 from gradiator_app import marks, series, theme
+from gradiator_app.pictures.curve_points import AFTER, BEFORE, Line, curve_points, latest
 from gradiator_app.views.download import DOWNLOADABLE, Download
 from gradiator_app.views.fill import fill_button
 from gradiator_app.views.overlays import OverlayLines
-from gradiator_app.widgets import Button, Menu, Text
+from gradiator_app.widgets import Button, Menu, Text, change
 from gradiator_app.workbench import Workbench, number
 
 UNSMOOTHED = ("lr", "loss_scale")  # exact, so a mean would only make it late
-BEFORE, AFTER = "grad_norm", "clipped_norm"  # drawn together, with the second in the place of validation
 PIXELS = 500  # about the width of a chart
 MOST_DASHED = 200  # points; a line that zigzags through more shows no dashes, and takes long to dash
 DASHED = {"line_width": 2, "line_dash": [6, 3]}
@@ -86,84 +84,63 @@ class Chart(pn.viewable.Viewer):
         name = next(each for each in (*self.wanted, "loss") if each in status.history)
         meaning, values = series.meaning(name), status.history[name]
         window = 1 if name in UNSMOOTHED else window
-        self._menu.param.update(
-            options=[[each, series.meaning(each).title] for each in status.history],
-            value=name,
-            hint=meaning.explanation,
-        )
+        options = [[each, series.meaning(each).title] for each in status.history]
+        change(self._menu, options=options, value=name, hint=meaning.explanation)
         view = series.View(name, start, stop, window, self.log)
         self._draw_keys(status, name, window)
         # Painting is the browser's dearest work, and in a long run most frames add less than a pixel.
         progress = status.batch // max((stop - start) // PIXELS, 1) if status.state == "running" else status
-        if (
-            drawn := (view, progress, status.run, status.run.edits, self.workbench.revision, self.workbench.dark)
-        ) == self._drawn:
+        drawn = view, progress, status.run, status.run.edits, self.workbench.revision, self.workbench.dark
+        if drawn == self._drawn:
             return
-        self._drawn, self.plot.html_attributes = drawn, theme.described(f"{meaning.title} by batch")
+        self._drawn = drawn
+        change(self.plot, html_attributes=theme.described(f"{meaning.title} by batch"))
 
-        first, last = view.places(len(values))
-        present = [status.batch - 1] if first < status.batch <= last else []
-        places = np.union1d(series.extremes(values, first, last), np.array(present, int))
-        value = self._shown(values[places], meaning)
-        mean = self._shown(series.trailing_mean(values, places, window), meaning)
-        _split(status.batch, self._training, self._future, batch=places + 1, value=value, mean=mean)
-        self._dots.visible = stop - start <= 60  # few enough to tell apart, and one batch alone makes no line
-
-        at, scores = status.validation["batch"][:0], np.empty(0)
-        if name in status.validation:
-            chosen = series.extremes(status.validation[name], *view.validations(status.validation["batch"]))
-            at, scores = status.validation["batch"][chosen], self._shown(status.validation[name][chosen], meaning)
-        elif name == BEFORE and AFTER in status.history:
-            at, scores = places + 1, self._shown(series.trailing_mean(status.history[AFTER], places, window), meaning)
-        _split(status.batch, self._validation, self._future_validation, batch=at, value=scores)
-        self._diamonds.visible = len(at) <= 40 and name != BEFORE
+        training, validation, extent = curve_points(status, view)
+        _send(training, self._training, self._future)
+        _send(validation, self._validation, self._future_validation)
+        change(self._dots, visible=stop - start <= 60)  # few enough to tell apart, and one batch alone makes no line
+        change(self._diamonds, visible=validation.points <= 40 and name != BEFORE)
+        solid = {"line_width": 1 + (name == BEFORE), "line_dash": []}
         for line in self._dashed:
-            line.glyph.update(
-                **DASHED if len(at) <= MOST_DASHED else {"line_width": 1 + (name == BEFORE), "line_dash": []}
-            )
+            change(line.glyph, **DASHED if validation.points <= MOST_DASHED else solid)
 
-        self._cursor.visible = status.batch < len(values)  # at the tip, the end of the line is the cursor
+        change(self._cursor, visible=status.batch < len(values))  # at the tip, the end of the line is the cursor
         if self._cursor.visible:
             self._cursor.location = status.batch
         edits = marks.edit_marks(status.run)
         if [mark.text for mark in edits] != self._edits.data["text"]:
             self._edits.data = {"batch": [mark.batch for mark in edits], "text": [mark.text for mark in edits]}
-        self.overlays.draw(self.workbench.overlays, view, lambda values: self._shown(values, meaning))
+        self.overlays.draw(self.workbench.overlays, view)
 
-        everything = [value, mean, scores[(start <= at) & (at <= stop)], self.overlays.extent]
-        low, high = series.limits(np.concatenate(everything), self.log)
+        low, high = series.limits(np.concatenate([extent, self.overlays.extent]), self.log)
         if name in ("accuracy", "exact", "agreement") and not self.log and start == 0:
             low, high = -3, 103
-        self.plot.y_range.update(start=low, end=high)
-        self.plot.yaxis.formatter.format = "%.4g" + meaning.unit.replace("%", "%%")
+        change(self.plot.y_range, start=low, end=high)
+        change(self._numbers, format="%.4g" + meaning.unit.replace("%", "%%"))
 
     def _draw_keys(self, status: Status, name: str, window: int) -> None:
         """The legend, which also gives the latest values."""
         # The names of other runs take room from the keys, and so does a long title.
         is_tight = self.workbench.overlays or len(series.meaning(name).title) > 12
         training, validation = ("train", "val.") if is_tight else ("training", "validation")
-        done = min(status.batch, status.history.rows)
         training = "before" if name == BEFORE else training
-        latest = series.trailing_mean(status.history[name], np.arange(done)[-1:], window)
         span = f"The mean of the last {window} batches" if window > 1 else "The last batch"
-        self._training_key.param.update(
-            text=f"● {training} {written(name, latest[0]) if done else ''}",
+        change(
+            self._training_key,
+            text=f"● {training} {written(name, latest(status, name, window))}",
             hint=f"{span}, scored before learning from it. The pale line shows every batch.",
         )
-        if name == BEFORE and AFTER in status.history and done:
-            [after] = series.trailing_mean(status.history[AFTER], np.array([done - 1]), window)
-            hint = series.meaning(AFTER).explanation
-            self._validation_key.param.update(text=f"● after {written(AFTER, after)}", hint=hint)
+        if name == BEFORE and AFTER in status.history and status.batch:
+            after, hint = latest(status, AFTER, window), series.meaning(AFTER).explanation
+            change(self._validation_key, text=f"● after {written(AFTER, after)}", hint=hint)
             return
         count = int(np.searchsorted(status.validation["batch"], status.batch, "right")) * (name in status.validation)
-        self._validation_key.param.update(
+        change(
+            self._validation_key,
             text=f"◆ {validation} {written(name, status.validation[name][count - 1])}" if count else "",
             hint="The latest score on samples that the network never trains on.",
         )
-
-    def _shown(self, values: Array, meaning: series.Meaning) -> Array:
-        values = values.astype(float) * meaning.factor
-        return np.where(values > 0, values, np.nan) if self.log else values
 
     def _recolour(self, *_: object) -> None:
         """Among other runs, a colour must stand for one run, so validation is told by its dashes alone."""
@@ -191,30 +168,28 @@ class Chart(pn.viewable.Viewer):
         plot.min_border_left = 56  # so that the curve stays put when the labels change width
         plot.xaxis.formatter = models.NumeralTickFormatter(format="0,0")
         plot.xaxis.ticker.update(min_interval=1, desired_num_ticks=5)
-        plot.yaxis.formatter = models.PrintfTickFormatter()
+        plot.yaxis.formatter = self._numbers = models.PrintfTickFormatter()
         plot.yaxis.ticker.desired_num_ticks = 4
         plot.xgrid.grid_line_color = None
 
-        def add(glyph: Callable[..., Any], y: str, source: object, role: str, **style: object) -> Any:
-            renderer = glyph("batch", y, source=source, **style)
-            self._glyphs.append((renderer.glyph, role))
-            renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
-            return renderer
+        def add(kind: Any, y: str, source: object, role: str, **style: object) -> Any:
+            self._glyphs.append((glyph := kind(x="batch", y=y, **style), role))
+            return plot.add_glyph(source, glyph)  # `plot.line` would make two more glyphs, for selections
 
-        add(plot.line, "value", self._training, "training", line_alpha=0.3, line_join="bevel")
+        add(models.Line, "value", self._training, "training", line_alpha=0.3, line_join="bevel")
         self.overlays = OverlayLines(plot)
-        add(plot.line, "value", self._future, "training", line_alpha=0.3 * FADED, line_join="bevel")
-        later = add(plot.line, "mean", self._future, "training", line_width=2.5, line_alpha=FADED, line_join="round")
-        self._dashed = [add(plot.line, "value", self._future_validation, "validation", line_alpha=FADED)]
-        edits = plot.vspan("batch", source=self._edits, line_dash=[2, 3], line_width=1.5)
+        add(models.Line, "value", self._future, "training", line_alpha=0.3 * FADED, line_join="bevel")
+        later = add(models.Line, "mean", self._future, "training", line_width=2.5, line_alpha=FADED, line_join="round")
+        self._dashed = [add(models.Line, "value", self._future_validation, "validation", line_alpha=FADED)]
+        edits = plot.add_glyph(self._edits, models.VSpan(x="batch", line_dash=[2, 3], line_width=1.5))
         theme.paint(self.workbench, edits.glyph, line_color="muted")
         cursor: Any = Span
         self._cursor = theme.paint(self.workbench, cursor(dimension="height", line_width=1.5), line_color="text")
         plot.add_layout(self._cursor)
-        mean = add(plot.line, "mean", self._training, "training", line_width=2.5, line_join="round")
-        self._dots = add(plot.scatter, "value", self._training, "training", size=5, alpha=0.7)
-        self._dashed.append(add(plot.line, "value", self._validation, "validation"))
-        self._diamonds = add(plot.scatter, "value", self._validation, "validation", marker="diamond", size=9)
+        mean = add(models.Line, "mean", self._training, "training", line_width=2.5, line_join="round")
+        self._dots = add(models.Scatter, "value", self._training, "training", size=5, fill_alpha=0.7, line_width=0)
+        self._dashed.append(add(models.Line, "value", self._validation, "validation"))
+        self._diamonds = add(models.Scatter, "value", self._validation, "validation", marker="diamond", size=9)
 
         scores = [("validation", "@value{%.4g}"), ("after batch", "@batch{0,0}")]
         batches = [("batch", "@batch{0,0}"), ("before its update", "@value{%.4g}"), ("smoothed", "@mean{%.4g}")]
@@ -239,14 +214,11 @@ class Chart(pn.viewable.Viewer):
         return plot
 
 
-def _split(present: int, past: models.ColumnDataSource, future: models.ColumnDataSource, **columns: Array) -> None:
-    """Share a line's points between two sources, which meet at the present batch. Only what changed is sent."""
-    columns["batch"] = columns["batch"].astype(np.int32)
-    done = int(np.searchsorted(columns["batch"], present, "right"))
-    later = slice(max(done - 1, 0), None if done < len(columns["batch"]) else 0)
-    for source, part in ((past, slice(done)), (future, later)):
-        if not all(np.array_equal(each[part], source.data[name], equal_nan=True) for name, each in columns.items()):
-            source.data = {name: each[part] for name, each in columns.items()}
+def _send(line: Line, past: models.ColumnDataSource, future: models.ColumnDataSource) -> None:
+    """Only what changed is sent."""
+    for source, columns in ((past, line.past), (future, line.future)):
+        if any(each.tobytes() != np.asarray(source.data[name]).tobytes() for name, each in columns.items()):
+            source.data = dict(columns)
 
 
 def written(name: str, value: float) -> str:

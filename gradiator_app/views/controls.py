@@ -8,7 +8,7 @@ import panel as pn
 
 from gradiator import Trainer
 from gradiator_app.views.position import Position
-from gradiator_app.widgets import Button, Slider
+from gradiator_app.widgets import Button, Slider, change
 from gradiator_app.workbench import Workbench
 
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # batches a second
@@ -76,12 +76,12 @@ class Controls(pn.viewable.Viewer):
     def _draw(self, *_: object) -> None:
         status, starting = self.workbench.position, self.workbench.starting
         if status.state == "running":
-            self._play.param.update(label="Pause", icon="pause", hint="Pause after this batch (Space).")
+            change(self._play, label="Pause", icon="pause", hint="Pause after this batch (Space).")
         else:
-            self._play.param.update(label="Play", icon="play_arrow", hint="Train, batch after batch (Space).")
+            change(self._play, label="Play", icon="play_arrow", hint="Train, batch after batch (Space).")
         for button in (self._play, self._step, self._epoch, self._stop):
-            button.disabled = not starting and status.state in ("stopped", "finished", "failed")
-        self._back.disabled = status.batch == 0 and status.state != "running"
+            change(button, disabled=not starting and status.state in ("stopped", "finished", "failed"))
+        change(self._back, disabled=status.batch == 0 and status.state != "running")
 
     def _draw_speed(self, *_: object) -> None:
         speed = self.workbench.speed

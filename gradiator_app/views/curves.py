@@ -13,7 +13,7 @@ from gradiator_app import series, theme
 from gradiator_app.views.chart import Chart
 from gradiator_app.views.overlays import RunNames
 from gradiator_app.views.timeline import GoTo, Timeline
-from gradiator_app.widgets import Button, Menu
+from gradiator_app.widgets import Button, Menu, change
 from gradiator_app.workbench import Workbench
 
 WINDOWS = (5, 10, 20, 50, 100, 500, 1000)
@@ -125,12 +125,12 @@ class Curves(pn.viewable.Viewer):
         window = int(series.round_up(max(span / 40, 1))) if self.smoothing == "auto" else int(self.smoothing)
         with pn.io.hold():
             if self.zoom is None:
-                self._range.update(start=-MARGIN * stop, end=(1 + MARGIN) * stop)
-            self._zoom_out.disabled = self.zoom is None
+                change(self._range, start=-MARGIN * stop, end=(1 + MARGIN) * stop)
+            change(self._zoom_out, disabled=self.zoom is None)
             self.timeline.draw(self._range.start, self._range.end)  # type: ignore[arg-type]
             overlays = [[each.name, each.colour] for each in self.workbench.overlays]
-            self.legend.runs = [[status.run.name, self.workbench.colour], *overlays]
-            self.legend.visible = bool(overlays) and self._plots.visible
+            runs = [[status.run.name, self.workbench.colour], *overlays]
+            change(self.legend, runs=runs, visible=bool(overlays) and self._plots.visible)
             for chart in self.charts:
                 if self.workbench.shows(chart):
                     chart.draw(status, start, stop, window)

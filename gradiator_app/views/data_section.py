@@ -57,6 +57,7 @@ class DataSection(Section):
 
     def draw(self) -> None:
         if self.draft.workbench.experiment is None:
+            self.form.draw([])
             return
         experiment = self.draft.experiment
         data, credit = experiment.dataset(), (builtin.CREDITS | full.CREDITS).get(experiment.data.source)

@@ -16,13 +16,14 @@ from gradiator.training.views.neurons import MOST_UNITS, Neurons, neurons_of, ou
 from gradiator.training.views.plane import Plane, grid, has_plane, plane_of
 from gradiator_app.pictures.boundary import Boundary
 from gradiator_app.pictures.flow_picture import FlowPicture
-from gradiator_app.pictures.neuron_picture import SIDE, NeuronPicture
+from gradiator_app.pictures.neuron_picture import NeuronPicture
+from gradiator_app.pictures.neuron_values import SIDE
 from gradiator_app.pictures.neuron_words import Pick, headings_of, inspected
 from gradiator_app.pictures.pointing import enlarge_on_hover
 from gradiator_app.theme import SHRINK
 from gradiator_app.views.base import LiveView
 from gradiator_app.views.sample_picker import Sample, SamplePicker
-from gradiator_app.widgets import Button, Text, sent_once_shown
+from gradiator_app.widgets import Button, Text, change, sent_once_shown
 from gradiator_app.workbench import Workbench
 
 MOST_LAYERS = 12  # drawn as neurons
@@ -46,7 +47,6 @@ class Question:
     as_neurons: bool
     gradients: bool
     picked: Pick | None
-    rooms: tuple[tuple[int, int], ...]  # so that a new size makes a new question, and is drawn in the next frame
 
     def __call__(self, run: Run) -> Answer:
         has_neurons = 0 < len(outline_of(run)) <= MOST_LAYERS and run.data.input_shape[0] <= MOST_UNITS
@@ -129,16 +129,18 @@ class NetworkView(LiveView):
     def query(self) -> Question:
         if self.workbench.inspection is not self._inspection:  # it was closed, or another view has taken it
             self.picked = None
-        rooms = tuple(getattr(self, name).canvas.room for name in ("picture", "neurons") if name in self._panes)
-        return Question(self.picker.sample, self.as_neurons, self.gradients, self.picked, rooms)
+        return Question(self.picker.sample, self.as_neurons, self.gradients, self.picked)
+
+    def framing(self) -> object:
+        return [getattr(self, name).canvas.room for name in ("picture", "neurons") if name in self._panes]
 
     def draw(self, answer: Answer) -> None:
         if self._answer and answer.run.recipe is not self._answer.run.recipe:
             self.picked, self._first_layer = None, 0
         self._answer, neurons, flow = answer, answer.neurons, answer.flow
         self.moment.text = f"After batch {answer.batch:,}" if answer.batch else "Before the first batch"
-        self._modes.visible, self._edges.visible = answer.has_neurons, neurons is not None
-        self.picker.layout.visible = flow is not None
+        for tool, is_shown in ((self._modes, answer.has_neurons), (self._edges, neurons), (self.picker.layout, flow)):
+            change(tool, visible=bool(is_shown))
         if flow:
             self.picker.draw(flow.split, flow.row)
         if answer.plane:
@@ -149,13 +151,13 @@ class NetworkView(LiveView):
             self._draw_flow()
         shown = {"neurons" if neurons else "picture", *["boundary"] * bool(answer.plane)}
         for name, pane in self._panes.items():
-            pane.visible = name in shown
+            change(pane, visible=name in shown)
         if any(pane not in self._pictures.objects for pane in self._panes.values()):
             self._pictures.objects = [self._panes[name] for name in sorted(self._panes, reverse=True)]  # boundary last
 
     def _draw_neurons(self, answer: Answer, neurons: Neurons) -> None:
         headings, workbench = headings_of(neurons, answer.run), self.workbench
-        self._pager.visible = False
+        change(self._pager, visible=False)
         self.neurons.draw(
             neurons, headings, answer.run.data, answer.flow, workbench.dark, answer.shows_gradients, self.picked
         )
@@ -168,9 +170,10 @@ class NetworkView(LiveView):
             return
         self.picture.draw(self._answer.flow, self._answer.run.data, self.workbench.dark, self._first_layer)
         layout, cards = self.picture.layout, self.picture.cards
-        self._pager.visible = layout.count < cards
-        self.window.text = f"{layout.count} of {cards} cards"
-        self.earlier.disabled, self.later.disabled = layout.first == 0, layout.first + layout.count >= cards
+        change(self._pager, visible=layout.count < cards)
+        change(self.window, text=f"{layout.count} of {cards} cards")
+        change(self.earlier, disabled=layout.first == 0)
+        change(self.later, disabled=layout.first + layout.count >= cards)
 
     def _turn(self, way: int) -> None:
         layout = self.picture.layout

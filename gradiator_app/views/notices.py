@@ -10,7 +10,7 @@ from gradiator.training.batches import batches_in
 from gradiator_app import marks, series, theme
 from gradiator_app.views.chart import written
 from gradiator_app.views.files import continue_recent
-from gradiator_app.widgets import Button, Menu, Text, sent_once_shown
+from gradiator_app.widgets import Button, Menu, Text, change, sent_once_shown
 from gradiator_app.workbench import Workbench
 
 MORE_EPOCHS = (1, 5, 10, 50, 100)
@@ -65,7 +65,7 @@ class Notices(pn.viewable.Viewer):
         if failure := next((each.status.save_error for each in desk.unsaved()), desk.save_error):
             message = f"{message}\nAutosave failed, so use Save to keep your work. {failure}".strip()
         offer = self.workbench.offer if len(desk.runs) == 1 and desk.current.is_untouched else None
-        self._continue.visible = offer is not None and not self.workbench.note
+        change(self._continue, visible=offer is not None and not self.workbench.note)
         note = self.workbench.note or (
             f"Your last run, “{offer.name}”, is saved at batch {offer.batch:,}." if offer else ""
         )
@@ -78,15 +78,16 @@ class Notices(pn.viewable.Viewer):
             self._more.param.update(options=options, value=options[0][0])
         words = (self.workbench.problem, message, note, summary)
         for (text, row), said in zip(self._rows.items(), words, strict=True):
-            text.text, row.visible = said, bool(said)
-        self.layout.visible = any(row.visible for row in self._rows.values())
+            change(text, text=said)
+            change(row, visible=bool(said))
+        change(self.layout, visible=any(words))
 
     def _take_offer(self) -> None:
         if offer := self.workbench.offer:
             self.workbench.offer = None
             continue_recent(self.workbench, offer)
 
-    def _warn_of_fingerprint(self, *change: object) -> None:
+    def _warn_of_fingerprint(self, *is_news: object) -> None:
         run = self.workbench.status.run
         if run.timeline.exact_from and self.workbench.can_command:
             then = run.timeline.written_by[0] if run.timeline.written_by else {}
@@ -99,7 +100,7 @@ class Notices(pn.viewable.Viewer):
                 f"{run.timeline.exact_from:,} batches may differ. "
                 "Its record stands: playing on from among them makes a fork."
             )
-        elif change:
+        elif is_news:
             self.workbench.note = ""
 
     def _extend(self) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,17 +36,16 @@ class OverlayLines:
         self.extent: Array = np.empty(0)  # values that the chart's axis must hold
         self._drawn: object = None
         self._overlays: Sequence[Overlay] = ()  # held, so that the ids in that key stay theirs
+        lines: Any = models.MultiLine
         renderers = [
-            plot.multi_line("batch", "value", line_color="colour", source=source, line_join="bevel", **style)
+            plot.add_glyph(source, lines(xs="batch", ys="value", line_color="colour", line_join="bevel", **style))
             for source, style in ((self.training, {"line_width": 1.75}), (self.validation, {"line_dash": [5, 4]}))
         ]
-        for renderer in renderers:
-            renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
         hover: Any = models.HoverTool
         tooltips = [("run", "@run"), ("batch", "$snap_x{0,0}"), ("value", "$snap_y")]
         plot.add_tools(hover(renderers=renderers, tooltips=tooltips, line_policy="nearest", attachment="vertical"))
 
-    def draw(self, overlays: Sequence[Overlay], view: series.View, shown: Callable[[Array], Array]) -> None:
+    def draw(self, overlays: Sequence[Overlay], view: series.View) -> None:
         key = view, [(each.name, each.colour, id(each.history), id(each.validation)) for each in overlays]
         if key == self._drawn or not (overlays or self._overlays):
             return
@@ -57,10 +56,10 @@ class OverlayLines:
             if view.name in each.history:
                 values = each.history[view.name]
                 places = series.evenly(*view.places(len(values)), count)
-                means.append((each, places + 1, shown(series.trailing_mean(values, places, view.window))))
+                means.append((each, places + 1, view.shown(series.trailing_mean(values, places, view.window))))
             if view.name in each.validation:
                 places = series.evenly(*view.validations(each.validation["batch"]), count)
-                scores.append((each, each.validation["batch"][places], shown(each.validation[view.name][places])))
+                scores.append((each, each.validation["batch"][places], view.shown(each.validation[view.name][places])))
         self.training.data, self.validation.data = _columns(means), _columns(scores)
         self.extent = np.concatenate([[], *(values for _, _, values in means + scores)])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import panel as pn
 
-from gradiator_app.widgets import Text
+from gradiator_app.widgets import Text, change
 from gradiator_app.workbench import Workbench
 
 # For each state of the trainer: its look, and what it means.
@@ -39,9 +39,9 @@ class Position:
     def _draw(self, *_: object) -> None:
         status, starting = self.workbench.position, self.workbench.starting
         self._batch.text = f"Epoch {status.epoch} · Batch {status.batch}"
-        self._rate.text = f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else ""
+        change(self._rate, text=f"· {status.rate:,.{1 if status.rate < 10 else 0}f} batches/s" if status.rate else "")
         state: str = "starting" if starting else status.state
         look, hint = STATES.get(state, ("muted", "The new run is being prepared."))
         if self.workbench.compiling and not starting:
             state, look, hint = "compiling…", "muted", "A step or a view is being turned into a program, once."
-        self._state.param.update(text=state.capitalize(), look=f"badge state {look}", hint=hint)
+        change(self._state, text=state.capitalize(), look=f"badge state {look}", hint=hint)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import logging
-from concurrent.futures import Future
-from typing import Any
 
 import panel as pn
 
-from gradiator import Run
 from gradiator_app import theme
+from gradiator_app.runs.looks import Answered, Moment
 from gradiator_app.views.base import LiveView
-from gradiator_app.widgets import Text
+from gradiator_app.widgets import Text, change
 from gradiator_app.workbench import Workbench
 
 log = logging.getLogger(__name__)
@@ -24,7 +22,8 @@ class Slot(pn.viewable.Viewer):
         self.failure = Text(look="wrap bad", role="alert", margin=16, visible=False, sizing_mode="stretch_width")
         self.layout = pn.Column(self.failure, view, sizing_mode="stretch_both", styles=theme.SHRINK)
         self._asked: object = None
-        self._request: Future[tuple[Run, Any]] | None = None
+        self._moment: Moment | None = None  # asked about, and then answered for
+        self._request: Answered | None = None
 
     def __panel__(self) -> pn.Column:
         return self.layout
@@ -39,11 +38,10 @@ class Slot(pn.viewable.Viewer):
             return
         status = self.workbench.trainer.status
         try:
-            query = self.view.query()
-            question = (status.run, status.batch, len(status.run.edits), query, self.workbench.dark)
-            if question != self._asked:
-                self._asked = question
-                self._request = self.workbench.trainer.ask(lambda run: (run, query(run)))
+            query, moment = self.view.query(), Moment(status.run, status.batch, len(status.run.edits))
+            question = (query, self.view.framing(), self.workbench.dark)
+            if question != self._asked or moment != self._moment:
+                self._asked, self._moment, self._request = question, moment, self.workbench.look(query)
         except Exception as error:
             self._asked = None
             self._fail(error)
@@ -54,15 +52,15 @@ class Slot(pn.viewable.Viewer):
             return
         request, self._request = self._request, None
         try:
-            run, answer = request.result()
-            if run is not self.workbench.status.run:  # the view must never mix two runs
+            self._moment, answer = request.result()
+            if self._moment.run is not self.workbench.status.run:  # the view must never mix two runs
                 self._asked = None
                 return
             self.view.draw(answer)
         except Exception as error:
             self._fail(error)
         else:
-            self.failure.visible = False
+            change(self.failure, visible=False)
 
     def _fail(self, error: Exception) -> None:
         text = f"The {self.view.title} view could not be drawn. {type(error).__name__}: {error}"

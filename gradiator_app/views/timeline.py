@@ -11,7 +11,7 @@ import param
 from gradiator import Trainer
 from gradiator_app import marks, theme
 from gradiator_app.forms import Field, Form, whole_number
-from gradiator_app.widgets import Button, Control, Text, static
+from gradiator_app.widgets import Button, Control, Text, change, static
 from gradiator_app.workbench import Workbench
 
 SLOW_SECONDS = 0.25  # a quicker seek is over before its progress could be read
@@ -40,7 +40,8 @@ class Timeline(Control):
 
     def draw(self, start: float, end: float) -> None:
         status = self._workbench.status
-        self.param.update(
+        change(
+            self,
             batch=status.seeking[0] if status.seeking else status.batch,
             tip=status.history.rows,
             axis=[start, end],
@@ -88,10 +89,11 @@ class GoTo(pn.viewable.Viewer):
         self._seeking_since = (self._seeking_since or now) if status.seeking else None
         shown = "" if status.state == "running" else str(status.seeking[0] if status.seeking else status.batch)
         self.box.draw([BOX._replace(value=shown)])
-        self.cancel.visible = is_slow = now - (self._seeking_since or now) >= SLOW_SECONDS
+        is_slow = now - (self._seeking_since or now) >= SLOW_SECONDS
+        change(self.cancel, visible=is_slow)
         if status.seeking and is_slow:
             text, hint = f"Replaying {status.seeking[1]:.0%}", "The batches since the nearest snapshot run again."
         else:
             planned = f", of {status.end:,} planned" if status.end else ""
             text, hint = f"of {status.history.rows:,}", f"{status.history.rows:,} batches are recorded{planned}."
-        self.caption.param.update(text=text, hint=hint, look="small accent" if is_slow else "small muted")
+        change(self.caption, text=text, hint=hint, look="small accent" if is_slow else "small muted")

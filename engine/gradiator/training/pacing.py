@@ -11,7 +11,7 @@ from gradiator.training.arguments import whole_number
 from gradiator.training.run import Run
 
 RATE_SECONDS = 2.0  # the speed shown is the mean over this long
-LONGEST_CATCH_UP = 0.25  # seconds; after a longer delay there is no sprint to make it up
+LONGEST_CATCH_UP = 1.0  # seconds; after a longer delay there is no sprint to make it up
 
 
 class Pace:

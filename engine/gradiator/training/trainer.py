@@ -31,6 +31,7 @@ __all__ = ["Status", "Trainer", "TrainerState"]
 Result = TypeVar("Result")
 
 TURN_SECONDS = 0.02
+SAMPLING_AT_ONCE = 4  # runs; each may spend a share of the clock on its health, so a larger crowd takes turns
 LOST = "The run is paused at batch {:,}, its last saved state. Play opens the device again and goes on."
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ class Trainer:
         self.on_replace: Callable[[], object] = lambda: None
         self.on_save: Callable[[], object] = lambda: None
         self._playing = False
-        self._steps_owed = 0
+        self._steps_owed = self._turns = 0
         self._seek_length = 1
         self._losses = run.backend.losses  # as of the last start
         self._commands: deque[Callable[[], None]] = deque()
@@ -223,7 +224,9 @@ class Trainer:
     def _train_a_while(self) -> None:
         if not self.run.replays_exactly:
             self._go_on_with(self.run.fork())
-        self._sample_health(self.run)
+        self._turns += 1
+        if self.goes_first or (self._turns - 1) % math.ceil(max(self._worker.crowd, 1) / SAMPLING_AT_ONCE) == 0:
+            self._sample_health(self.run)
         run, before = self.run, self.run.batch
         if run.backend.losses != self._losses:  # another run, or a view, has found that out
             raise DeviceLost

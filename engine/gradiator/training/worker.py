@@ -6,12 +6,13 @@ import math
 import threading
 import time
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from gradiator.backends.base import Backend
 
-REST_SECONDS, LONGEST_REST = 0.004, 0.15  # for each busy client; see `Worker._serve_one`
+REST_SECONDS, LONGEST_REST = 0.012, 0.3  # for each busy client; see `Worker._serve_one`
+SHORT_TURN_SECONDS = 0.005
 
 
 class Client(Protocol):
@@ -32,6 +33,13 @@ class Account:
     used: float = 0.0  # seconds of the device
     rests_until: float = 0.0
     queues_until: float = 0.0  # a slow request costs the right to jump the queue for a while
+    is_starting: bool = False  # the first turn of work, such as one step, is part of the answer to a click
+    latest: dict[bool, float] = field(default_factory=dict)  # the length of its last request, and of its last work
+
+    def cost_of(self, seconds: float, is_request: bool) -> float:
+        """One slow turn is forgiven, as it may have compiled, or waited for another thread."""
+        before, self.latest[is_request] = self.latest.get(is_request, 0.0), seconds
+        return min(seconds, max(before, SHORT_TURN_SECONDS))
 
 
 class Worker:
@@ -55,6 +63,11 @@ class Worker:
         self._busy: dict[Client, float] = {}  # when each is due; idle clients are not held on to
         self._accounts: weakref.WeakKeyDictionary[Client, Account] = weakref.WeakKeyDictionary()
         self._least_used = 0.0  # a client that was idle starts from here, so that idling earns nothing
+
+    @property
+    def crowd(self) -> int:
+        """How many clients have work to do."""
+        return len(self._busy)
 
     def wake(self, client: Client) -> None:
         with self._woken:
@@ -89,7 +102,8 @@ class Worker:
 
     def _place_in_line(self, client: Client, now: float) -> tuple[int, float, bool]:
         account, is_asking = self._accounts[client], client in self._asking
-        rank = 0 if is_asking and client.goes_first else 1 if is_asking and now >= account.queues_until else 2
+        may_jump = (is_asking or account.is_starting) and now >= account.queues_until
+        rank = 0 if is_asking and client.goes_first else 1 if may_jump else 2
         return rank, account.used, not client.goes_first
 
     def _serve_one(self, client: Client, is_asking: bool, rivals: int) -> None:
@@ -99,11 +113,13 @@ class Worker:
         else:
             client.work()
         end, due = time.perf_counter(), client.due()
-        account.used += (end - start) / (max(rivals, 1) if client.goes_first else 1)
-        if is_asking:
-            account.queues_until = end + (end - start) * rivals
-        elif not client.goes_first:
-            account.rests_until = start + min(REST_SECONDS * len(self._busy), LONGEST_REST)
+        cost = account.cost_of(end - start, is_asking)
+        account.used += cost / (max(rivals, 1) if client.goes_first else 1)
+        if is_asking or account.is_starting:
+            account.queues_until = end + cost * rivals
+        account.is_starting = is_asking and (account.is_starting or client not in self._busy)
+        if not (is_asking or client.goes_first):
+            account.rests_until = start + min(REST_SECONDS * self.crowd, LONGEST_REST)
         self._busy.pop(client, None)
         if due < math.inf:
             # A turn costs more than a small batch. In a crowd, runs with a speed limit take fewer and longer ones.

@@ -198,6 +198,17 @@ def test_precision_is_a_live_edit_and_its_series_are_offered():
     assert np.allclose(chart._validation.data["value"], 0.1, rtol=1e-3)
 
 
+def test_what_was_typed_for_the_last_task_is_dropped():
+    workbench = bench(Experiment.load("autoencoder"))
+    sidebar = Sidebar(workbench)
+    sidebar.task.form.receive({"key": "task.noise", "value": 0.25})
+    assert settle(workbench).experiment.task.noise == 0.25
+    workbench.start(Experiment.load("spiral"))
+    settle(workbench)
+    sidebar.task.form.receive({"key": "task.noise", "value": 0.5})
+    assert not sidebar.draft.differs
+
+
 def test_the_device_badge_opens_a_profile_and_a_long_compilation_shows():
     workbench = bench(Experiment.load("spiral"))
     device_badge(workbench).receive("click")
