@@ -1,15 +1,11 @@
 """Work that is too slow for the server's event loop."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 # Python runs one thread at a time, so a whole class starting at once would leave the event loop next to nothing.
 _guests = threading.Semaphore(3)
@@ -24,7 +20,7 @@ class Background:
         self._jobs: deque[tuple[Future[Any], Callable[[], Any]]] = deque()  # the first is under way
         self._lock = threading.Lock()
 
-    def submit(self, job: Callable[[], Result]) -> Future[Result]:
+    def submit[Result](self, job: Callable[[], Result]) -> Future[Result]:
         future: Future[Result] = Future()
         with self._lock:
             self._jobs.append((future, job))

@@ -1,7 +1,5 @@
 """The `gradiator` command."""
 
-from __future__ import annotations
-
 import io
 import sys
 from typing import Annotated

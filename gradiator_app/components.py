@@ -1,7 +1,5 @@
 """The Python halves of the page's larger controls. Each has a script in static/, which draws it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What every command shares: its two streams, and the ways in which it fails."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NoReturn
 

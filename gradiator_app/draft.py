@@ -3,8 +3,6 @@
 Changes that a run can take and go on become one edit. Any other change makes a new run.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 from concurrent.futures import Future

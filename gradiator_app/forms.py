@@ -3,8 +3,6 @@
 A whole form is one component of native inputs, as a Material widget for each field would take seconds to mount.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 

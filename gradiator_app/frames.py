@@ -1,7 +1,5 @@
 """The frame loop: the one place where a tab catches up with training."""
 
-from __future__ import annotations
-
 import logging
 import math
 import time

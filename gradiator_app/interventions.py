@@ -1,7 +1,5 @@
 """Changes made by hand to the layers of a run, gathered until they are applied as one edit."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The body of the page, and which parts of it a lesson, presenter mode or a filled window leaves showing."""
 
-from __future__ import annotations
-
 import panel as pn
 
 from gradiator_app import theme

@@ -1,7 +1,5 @@
 """An experiment's settings and seed as a piece of an address. It holds nothing of any run."""
 
-from __future__ import annotations
-
 import base64
 import json
 import zlib
@@ -32,7 +30,7 @@ def from_link(text: str) -> Experiment:
         if not unpacker.eof:
             raise ValueError("it does not end")
         settings = from_json(content)
-    except (ValueError, zlib.error):
+    except ValueError, zlib.error:
         raise ExperimentError("It is cut short or was altered. Ask for it again, and copy all of it.") from None
     experiment = Experiment.from_dict(settings)
     experiment.check_downloaded()

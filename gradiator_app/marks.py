@@ -1,7 +1,5 @@
 """The places on a run's timeline where something happened, or will: its edits and its breakpoints."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from typing import NamedTuple

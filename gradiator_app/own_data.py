@@ -1,7 +1,5 @@
 """From uploaded or downloaded data to an experiment, and to what the page shows of it first. All of it is slow."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`Pacer`: gives every open tab its turns on the event loop, the most pressing first."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time
@@ -102,7 +100,7 @@ class Pacer:
                 tab.has_turn = False
                 done.set()
 
-        tab.document.add_next_tick_callback(turn)  # type: ignore[arg-type]
+        tab.document.add_next_tick_callback(turn)
         return done
 
 

@@ -1,13 +1,10 @@
 """Where everything is on the page."""
 
-from __future__ import annotations
-
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import panel as pn
-from panel.util.parameters import edit_readonly
 from panel_material_ui.template.base import Page
 
 from gradiator_app import presenter, theme
@@ -131,8 +128,6 @@ def _themed_page(workbench: Workbench, header: list[object], rows: list[Any]) ->
             "& .main": {"bgcolor": "background.default"},
         },
     )
-    with edit_readonly(page):
-        page.busy = False  # its link to the process-wide busy flag would keep every page alive
     workbench.dark = page.dark_theme
 
     def follow_theme(*_: object) -> None:

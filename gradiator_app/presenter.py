@@ -1,7 +1,5 @@
 """Presenter mode's button, which also enlarges the whole page's type."""
 
-from __future__ import annotations
-
 import param
 
 from gradiator_app.lessons.classroom import Classroom

@@ -1,7 +1,5 @@
 """Settings for a whole process that serves the dashboard."""
 
-from __future__ import annotations
-
 import functools
 import gc
 

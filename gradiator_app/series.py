@@ -1,7 +1,5 @@
 """Turning a recorded series of any length into the few points that a plot can show."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -65,8 +63,10 @@ class View(NamedTuple):
 
     def shown(self, values: Array) -> Array:
         """In the unit of the axis, with gaps where a logarithmic one has no place for them."""
-        values = values.astype(float) * meaning(self.name).factor
-        return np.where(values > 0, values, np.nan) if self.log else values
+        scaled: Array = values.astype(float) * meaning(self.name).factor
+        if self.log:
+            scaled[scaled <= 0] = np.nan
+        return scaled
 
     def places(self, rows: int) -> tuple[int, int]:
         """The stretch of a history to draw. It reaches a little past each edge, so that the line does too."""
@@ -117,7 +117,7 @@ def trailing_mean(values: Array, places: Array, window: int) -> Array:
         return np.asarray(sums / np.minimum(places + 1, window))
     known = ~np.isnan(part)
     means = over_windows(np.where(known, part, 0)) / np.maximum(over_windows(known), 1)
-    return np.where(np.isnan(values[places]), np.nan, means)
+    return np.asarray(np.where(np.isnan(values[places]), np.nan, means))
 
 
 def round_up(value: float, steps: tuple[float, ...] = (1, 2, 5)) -> float:

@@ -1,7 +1,5 @@
 """Serving the dashboard, for the `gradiator` command and for `show`."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools

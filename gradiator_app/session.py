@@ -1,7 +1,5 @@
 """What happens when a browser asks for the dashboard."""
 
-from __future__ import annotations
-
 import jinja2
 import panel as pn
 from panel.viewable import Viewable

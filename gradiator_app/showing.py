@@ -1,7 +1,5 @@
 """`show`: the dashboard for a run that was built in Python. Panel is imported only when it is called."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib
 import sys

@@ -1,7 +1,5 @@
 """Training in a terminal: a progress bar, a summary, and a saved run even after Ctrl-C."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Mapping

@@ -1,11 +1,9 @@
 """The page's colours, light and dark, and Bokeh figures that follow them."""
 
-from __future__ import annotations
-
 import functools
 import math
 import weakref
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from bokeh import palettes, plotting
@@ -14,8 +12,6 @@ from bokeh.themes import Theme
 
 if TYPE_CHECKING:
     from gradiator_app.workbench import Workbench
-
-Painted = TypeVar("Painted", bound=Model)
 
 
 class Colours(NamedTuple):
@@ -108,7 +104,7 @@ def figure(workbench: Workbench, description: str, **options: Any) -> plotting.f
     return paint(workbench, plot, background_fill_color="surface", border_fill_color="surface")
 
 
-def paint(workbench: Workbench, model: Painted, **roles: str) -> Painted:
+def paint[Painted: Model](workbench: Workbench, model: Painted, **roles: str) -> Painted:
     """Keep a model's colours in step with the theme, as in `paint(workbench, glyph, line_color="accent")`."""
     alive = weakref.ref(model)  # views replace their glyphs, and the old ones must be free to go
 

@@ -1,7 +1,5 @@
 """`gradiator train`."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Annotated

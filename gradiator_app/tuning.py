@@ -1,10 +1,8 @@
 """A run's training settings under the sidebar's names, such as "optimizer.lr", and back again as an edit."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from gradiator import Experiment, Run, nn
 from gradiator.optim.optimizers import OPTIMIZERS
@@ -15,7 +13,7 @@ from gradiator.training.spec import Spec
 from gradiator.training.state import Settings
 from gradiator.training.training_specs import OptimizerSpec, ScheduleSpec
 
-Values: TypeAlias = Mapping[str, Any]
+type Values = Mapping[str, Any]
 
 OWN = "your own"  # an optimizer or a schedule that was written in Python
 DROPOUT = "dropout "  # followed by a layer's name

@@ -1,7 +1,5 @@
 """The batch size and length of training that suit each built-in dataset: those of one of its presets."""
 
-from __future__ import annotations
-
 from gradiator import Experiment
 from gradiator.data.builtin import GENERATED
 from gradiator.training.fitting import ROW_PRESET

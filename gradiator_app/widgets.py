@@ -4,14 +4,12 @@ Unlike Panel's own, they show any text as plain text, keep their accessible name
 change without laying the whole page out again, which matters at ten frames a second.
 """
 
-from __future__ import annotations
-
 import math
 import time
 import weakref
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import panel as pn
 import param
@@ -19,8 +17,6 @@ from bokeh.document import Document
 from panel.custom import JSComponent
 from panel.io.state import set_curdoc
 from param.parameterized import no_instance_params
-
-Layout = TypeVar("Layout", pn.Row, pn.Column)
 
 PANELS_OWN = frozenset(JSComponent.param) | {"esm", "importmap"}
 
@@ -53,7 +49,7 @@ class Control(JSComponent):
         no_instance_params(type(self))  # copying 30 Parameters for each control is a third of building the page
         super().__init__(**{"margin": 0, "align": "center"} | params)  # type: ignore[no-untyped-call]
         # Or every change of a text would look up the Material theme's files on the disk.
-        self._design = None  # type: ignore[assignment]
+        self._design = None
 
     def receive(self, data: Any) -> None:
         """Act on what the browser sent."""
@@ -63,14 +59,10 @@ class Control(JSComponent):
         return ()  # the browser sends messages, and can set nothing
 
     def _update_model(self, events: Any, msg: dict[str, Any], root: Any, model: Any, doc: Any, comm: Any) -> None:
-        if PANELS_OWN.isdisjoint(msg):  # plain data, for which Panel's checks cost ten times the change itself
+        if PANELS_OWN.isdisjoint(msg):  # plain data, for which Panel's checks cost more than the change itself
             model.data.update(**msg)
         else:
             super()._update_model(events, msg, root, model, doc, comm)
-
-    @classmethod
-    def _patch_datamodel_ref(cls, props: Any, ref: str) -> None:
-        props.tags = [f"__ref:{ref}"]  # Panel would search it for nested models, a tenth of building the page
 
     def _process_bokeh_event(self, doc: Document, event: Any) -> None:
         with set_curdoc(doc):  # Panel would also mark the whole process as busy, which nothing here shows
@@ -142,7 +134,7 @@ class Slider(Choice):
     _esm = static("slider.js")
 
 
-def sent_once_shown(layout: Layout) -> Layout:
+def sent_once_shown[Layout: (pn.Row, pn.Column)](layout: Layout) -> Layout:
     """Leave a hidden layout empty until it is first visible, since each control delays the page by about 10 ms."""
     if layout.visible:
         return layout

@@ -1,7 +1,5 @@
 """Phrases and names that several views share."""
 
-from __future__ import annotations
-
 from gradiator import Dataset
 from gradiator.training.breakpoints import VALIDATION
 from gradiator_app import series

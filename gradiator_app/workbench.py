@@ -1,12 +1,10 @@
 """`Workbench`: the state of one browser tab. Views read it and watch it, and know nothing of each other."""
 
-from __future__ import annotations
-
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import param
 
@@ -26,7 +24,6 @@ __all__ = ["Inspection", "Workbench", "number", "trainer_for"]
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 PREREQUISITE_SECONDS = 8  # the least that a base or a teacher trains for, so that it can be watched
 NOTICEABLE_SECONDS = 0.1
@@ -166,7 +163,7 @@ class Workbench(param.Parameterized):
     def look(self, query: Query) -> Answered:
         return look(self.trainer, query)
 
-    def when_done(self, future: Future[Result], then: Callable[[Result], object]) -> None:
+    def when_done[Result](self, future: Future[Result], then: Callable[[Result], object]) -> None:
         """Call `then(result)` in a later frame, or report the future's failure."""
         self._awaited.append((future, then))
 

@@ -3,8 +3,6 @@
 Run it with `make check-install`.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import socket

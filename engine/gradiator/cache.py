@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
-class Recent(Generic[Key, Value]):
+class Recent[Key, Value]:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._entries: dict[Key, Value] = {}  # oldest first

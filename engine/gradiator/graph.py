@@ -6,14 +6,14 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Shape: TypeAlias = tuple[int, ...]
-Array: TypeAlias = NDArray[Any]
-DType: TypeAlias = np.dtype[Any]
+type Shape = tuple[int, ...]
+type Array = NDArray[Any]
+type DType = np.dtype[Any]
 
 FLOAT: DType = np.dtype(np.float32)
 INT: DType = np.dtype(np.int32)
@@ -117,10 +117,7 @@ class Graph:
         return sum(node.op.multiplications(node, *node.inputs) for node in self.nodes)
 
 
-Item = TypeVar("Item")
-
-
-def inputs_first(roots: Iterable[Item], inputs_of: Callable[[Item], Iterable[Item]]) -> list[Item]:
+def inputs_first[Item](roots: Iterable[Item], inputs_of: Callable[[Item], Iterable[Item]]) -> list[Item]:
     """Everything the roots depend on, each after its inputs. A loop, since graphs can be very deep."""
     ordered: list[Item] = []
     seen: set[int] = set()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from gradiator.ops.operators import ValOperators
 if TYPE_CHECKING:
     from gradiator.ops.base import Composite
 
-Operand: TypeAlias = "Val | float | Array | Sequence[Any]"
+type Operand = Val | float | Array | Sequence[Any]
 
 _clock = itertools.count(1)  # tells whether a weight was changed after an op had used it
 

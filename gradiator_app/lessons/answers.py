@@ -1,7 +1,5 @@
 """A student's typed answers, as they travel in a run's tags."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

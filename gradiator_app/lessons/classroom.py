@@ -1,7 +1,5 @@
 """`Classroom`: the lesson that a tab is on, and what its buttons do. Progress is kept on the desk, so it lasts."""
 
-from __future__ import annotations
-
 import functools
 import time
 from typing import Any

@@ -1,7 +1,5 @@
 """`Lesson`: a TOML file of text, an experiment and stages. It may come from anyone, so every field is checked."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path

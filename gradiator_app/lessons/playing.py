@@ -1,7 +1,5 @@
 """What a lesson's stages do to runs. The page's buttons go through here, and so can a script."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import time

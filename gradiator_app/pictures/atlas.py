@@ -1,7 +1,5 @@
 """All the channels of an array side by side in one picture, since one image is far cheaper to send than many."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The decision boundary, or the fitted curve, over the data's points. Its coordinates are the data's own."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -99,8 +97,8 @@ class Boundary(pn.viewable.Viewer):
         names = [class_name(data, number) for number in range(classes)]
         chosen = [(split, row) for split in MARKERS for row in _spread(data.size(split))]
         inputs = np.array([data.columns(split)["inputs"][row] for split, row in chosen])
-        labels = np.array([data.columns(split)["labels"][row] for split, row in chosen]).reshape(len(chosen), -1)
-        labels = labels.argmax(1) if classes and labels.shape[1] > 1 else labels[:, 0]
+        targets = np.array([data.columns(split)["labels"][row] for split, row in chosen]).reshape(len(chosen), -1)
+        labels = targets.argmax(1) if classes and targets.shape[1] > 1 else targets[:, 0]
         self._limit = float(np.abs(labels).max()) or 1.0
         if classes:
             colours, texts = [class_colour(int(each)) for each in labels], [names[int(each)] for each in labels]
@@ -129,7 +127,8 @@ class Boundary(pn.viewable.Viewer):
             span.update(start=start, end=end)
         features = [*(data.feature_names or ("input 0", "input 1"))[: len(plane.bounds)]]
         features.append(f"P({names[-1]})" if classes else "label")
-        self.plot.xaxis.axis_label, self.plot.yaxis.axis_label = (PlainText(each) for each in features[:2])  # not TeX
+        for axis, feature in zip((self.plot.xaxis, self.plot.yaxis), features, strict=False):
+            axis.axis_label = PlainText(text=feature)  # not TeX
         title = "Decision boundary" if classes else "Fitted curve" if is_flat else "Fitted surface"
         title += f", output 0 of {plane.answers.shape[-1]}" * (not classes and plane.answers.shape[-1] > 1)
         total = len(data) + data.size("validation")

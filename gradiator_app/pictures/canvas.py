@@ -1,7 +1,5 @@
 """A Bokeh figure to draw on like paper: lengths are in pixels, counted from the top left."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

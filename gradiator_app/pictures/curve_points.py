@@ -1,7 +1,5 @@
 """The points that a chart draws of one run. Arithmetic only."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

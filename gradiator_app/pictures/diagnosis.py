@@ -1,7 +1,5 @@
 """The troubles that the layers' figures point to, in words."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """`Drawing`: patches, lines, labels and hints, gathered before they are sent to a canvas."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from gradiator_app.pictures.canvas import (

@@ -1,7 +1,5 @@
 """Where each layer's card and pictures go, so that together they fill the room. Arithmetic only."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Draws a `Flow` as a row of cards in one figure. What stays the same from batch to batch is sent only once."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

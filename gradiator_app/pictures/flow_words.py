@@ -1,7 +1,5 @@
 """What the parts of a network are called on the page, and one sentence on each."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

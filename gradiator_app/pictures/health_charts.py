@@ -1,7 +1,5 @@
 """Each layer's figures over the batches: three small charts, one above the other, on a canvas."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

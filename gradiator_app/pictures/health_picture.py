@@ -1,7 +1,5 @@
 """Draws a `Health`: charts over time beside a table of the present batch, with a row for each layer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 

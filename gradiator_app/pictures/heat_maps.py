@@ -1,7 +1,5 @@
 """Heat maps on a canvas, each with a colour bar, and with the real number under the pointer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

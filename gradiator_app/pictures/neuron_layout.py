@@ -1,7 +1,5 @@
 """Where each neuron goes. Arithmetic only."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple

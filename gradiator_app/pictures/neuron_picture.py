@@ -1,7 +1,5 @@
 """Draws dense layers as neurons and edges. Each neuron is a small picture of what it responds to."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """How each neuron and each edge looks, given how many of each column are shown. Arithmetic only."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

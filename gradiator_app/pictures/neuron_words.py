@@ -1,7 +1,5 @@
 """What neurons and edges are called, and what the inspector says of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What answers the pointer inside the browser, with no trip to the server."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """A network's answers over the plane, as colours and lines. Arithmetic only."""
 
-from __future__ import annotations
-
 import colorsys
 import functools
 from collections.abc import Iterable

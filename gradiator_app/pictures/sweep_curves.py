@@ -1,7 +1,5 @@
 """A sweep's curves: for each combination of settings, the mean over its seeds in a band of one deviation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

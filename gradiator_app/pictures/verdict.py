@@ -1,7 +1,5 @@
 """The last card of the Network view: what the network answers, beside what is true."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradiator import Dataset

@@ -1,7 +1,5 @@
 """For regression: predicted against true and, if there is only one input, both against that input."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Where the network goes wrong: the confusion matrix or the fit, beside the samples behind it."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The browser's halves of the Predictions tab. Each draws its `content`, and reports what the user does."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, ClassVar
 

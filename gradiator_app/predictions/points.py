@@ -1,7 +1,5 @@
 """Click points in to make a dataset, and train on it."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

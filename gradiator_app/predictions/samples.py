@@ -1,7 +1,5 @@
 """Scored samples as the gallery shows them: pictures with a verdict, or rows of features."""
 
-from __future__ import annotations
-
 import base64
 import io
 from typing import Any

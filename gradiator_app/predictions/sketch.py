@@ -1,7 +1,5 @@
 """Draw a digit, and watch it flow through the network."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

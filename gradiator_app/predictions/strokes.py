@@ -1,9 +1,7 @@
 """Turning pen strokes into an image like those the network has learnt from."""
 
-from __future__ import annotations
-
 import functools
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,7 +9,7 @@ from PIL import Image, ImageDraw
 from gradiator import Dataset
 from gradiator.graph import FLOAT, Array
 
-Stroke: TypeAlias = tuple[tuple[float, float], ...]  # points on a pad of side 1, from its top left
+type Stroke = tuple[tuple[float, float], ...]  # points on a pad of side 1, from its top left
 
 FINE = 280  # pixels across the pad, before the drawing is shrunk
 

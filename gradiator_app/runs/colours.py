@@ -1,7 +1,5 @@
 """The colours that tell runs apart."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

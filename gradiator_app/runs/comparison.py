@@ -1,7 +1,5 @@
 """Runs side by side, in words: what each one scored, and the settings in which they differ."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`Desk`: one person's runs, and which of them is current. Any number of tabs may show it, or none."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import secrets

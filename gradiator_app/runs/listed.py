@@ -1,7 +1,5 @@
 """`ListedRun`: one run in a person's list, whether it can train or is so far only what a file recorded."""
 
-from __future__ import annotations
-
 import contextlib
 import secrets
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Putting a view's query to a run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple

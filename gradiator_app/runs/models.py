@@ -1,7 +1,5 @@
 """Models that the page takes from a browser's file, and the files that it gives back."""
 
-from __future__ import annotations
-
 import base64
 import re
 

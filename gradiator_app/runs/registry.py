@@ -1,7 +1,5 @@
 """Every desk in this process, by its owner and its address. It pauses and releases those that nobody watches."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import logging

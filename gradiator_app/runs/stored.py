@@ -1,7 +1,5 @@
 """A desk on the disk: a list of the files that hold its runs, so that its address still leads to them later."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A desk's sweep: what the form asks for, and the sweep that it started."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any, NamedTuple

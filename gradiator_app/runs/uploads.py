@@ -1,7 +1,5 @@
 """Files that arrive from a browser, a chunk at a time. The browser's file names are only ever shown."""
 
-from __future__ import annotations
-
 import secrets
 
 from gradiator.training.files.archive import SUFFIX, FileError

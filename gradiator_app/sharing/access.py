@@ -1,7 +1,5 @@
 """Who may open a dashboard that is not shared: this machine's own browser, and whoever has signed in to Panel."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Mapping
 from typing import Any, NamedTuple

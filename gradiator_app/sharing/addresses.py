@@ -1,7 +1,5 @@
 """Where a shared server listens, and the addresses at which a class can reach it."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 import socket

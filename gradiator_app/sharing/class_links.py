@@ -1,7 +1,5 @@
 """`ClassLinks`: the two secrets of `gradiator --share`, and who a visitor is by them."""
 
-from __future__ import annotations
-
 import re
 import secrets
 from dataclasses import dataclass

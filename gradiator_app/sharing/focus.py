@@ -1,7 +1,5 @@
 """Taking the class along when the teacher opens a view or moves through a walk. Between times, they may look around."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import panel as pn

@@ -1,7 +1,5 @@
 """`Follower`: the state of a tab that follows the teacher. It holds nothing that could change the teacher's runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """`Gate`: what the `gradiator` server does with each request, before it makes a session."""
 
-from __future__ import annotations
-
 import asyncio
 import functools
 import secrets

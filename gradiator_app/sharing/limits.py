@@ -1,7 +1,5 @@
 """How much of a shared server its guests may use, each and together."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import psutil

@@ -1,7 +1,5 @@
 """`Person`: whose runs these are."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path

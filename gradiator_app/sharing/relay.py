@@ -1,7 +1,5 @@
 """`Relay`: what a class shares, since thirty tabs ask the same of one run."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The pictures that show what an objective other than predicting labels has achieved."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradiator import Run, Val

@@ -1,9 +1,7 @@
 """Titled pictures that the browser draws from plain data. Each function describes one; see panels.js."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +9,7 @@ from gradiator.graph import Array
 from gradiator_app.components import script, styles
 from gradiator_app.predictions.parts import Part
 
-Picture: TypeAlias = dict[str, Any]
+type Picture = dict[str, Any]
 
 
 class Panels(Part):

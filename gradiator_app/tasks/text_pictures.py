@@ -1,7 +1,5 @@
 """The pictures of the Text tab, and its line of scores."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

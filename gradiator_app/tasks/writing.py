@@ -1,7 +1,5 @@
 """Text that is written a few tokens at a time, by a still copy of the run, while the run itself trains on."""
 
-from __future__ import annotations
-
 import re
 import time
 import weakref

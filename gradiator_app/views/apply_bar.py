@@ -1,7 +1,5 @@
 """The foot of the sidebar, which appears when the draft differs from the run."""
 
-from __future__ import annotations
-
 import panel as pn
 
 from gradiator_app import theme

@@ -1,7 +1,5 @@
 """What the page expects of a view that shows the inside of the run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, ClassVar
 

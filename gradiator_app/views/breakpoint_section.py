@@ -1,7 +1,5 @@
 """The sidebar's Breakpoints section: conditions in plain words, at which the run pauses by itself."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import param

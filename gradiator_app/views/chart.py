@@ -1,7 +1,5 @@
 """One recorded series over the batches: each batch, its running mean, and validation."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The top line of a tab that follows the teacher, and the buttons between that tab and a student's own runs."""
 
-from __future__ import annotations
-
 import panel as pn
 
 from gradiator_app import theme

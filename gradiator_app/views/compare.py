@@ -1,7 +1,5 @@
 """The Compare tab: every run on the desk, with its results and the settings that set it apart."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """The row that plays, pauses and steps the run, and says where it is."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 import panel as pn

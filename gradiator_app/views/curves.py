@@ -1,7 +1,5 @@
 """The card of curves: charts side by side, which share their smoothing, their stretch of batches and a timeline."""
 
-from __future__ import annotations
-
 import functools
 import math
 

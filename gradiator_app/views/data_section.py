@@ -1,7 +1,5 @@
 """The sidebar's Data section."""
 
-from __future__ import annotations
-
 import panel as pn
 import param
 

@@ -1,7 +1,5 @@
 """The Data section's Upload button, and its dialog: choose a file, see what becomes of it, and start a run."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable
 from concurrent.futures import Future

@@ -1,7 +1,5 @@
 """Saving a chart or a view as a picture for a slide. The browser makes the file from what it shows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any, ClassVar

@@ -1,7 +1,5 @@
 """The header's Share, Save and Open buttons, and their dialogs."""
 
-from __future__ import annotations
-
 import io
 import time
 from collections.abc import Callable, Sequence

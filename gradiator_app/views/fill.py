@@ -1,7 +1,5 @@
 """Letting one view fill the window. The controls stay, so that a lecture can go on from there."""
 
-from __future__ import annotations
-
 from gradiator_app.widgets import Button
 from gradiator_app.workbench import Workbench
 

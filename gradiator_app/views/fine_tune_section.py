@@ -1,7 +1,5 @@
 """The sidebar's section for starting a new run from the weights of this one, and for taking adapters away."""
 
-from __future__ import annotations
-
 import tempfile
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The Gradients view: whether a learning signal reaches each layer, now and over the whole run."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The top line: which experiment and run this is, where it runs, and the buttons for files."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """The "Inside a batch" view: the coming step, taken apart and walked through."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from typing import Any, ClassVar

@@ -1,7 +1,5 @@
 """The one panel for detail. Any view opens it with `Workbench.inspect`."""
 
-from __future__ import annotations
-
 import panel as pn
 
 from gradiator_app import theme

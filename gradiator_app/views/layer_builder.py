@@ -1,7 +1,5 @@
 """The sidebar's Layers section: a card for each layer, to edit, move or delete."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import param

@@ -1,7 +1,5 @@
 """The sidebar's section for changing one layer of a run by hand."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +23,11 @@ class WeightAt:
 
     def __call__(self, run: Run) -> str:
         weight = run.snapshot().weights.get(self.name)
-        if weight is None or weight.ndim != len(self.index) or any(map(int.__ge__, self.index, weight.shape)):
+        if (
+            weight is None
+            or weight.ndim != len(self.index)
+            or any(map(int.__ge__, self.index, weight.shape, strict=False))
+        ):
             return ""  # asked just as another run took over
         return f"{self.name.rpartition('.')[2]}{list(self.index)} is {weight[self.index]:.5g} at batch {run.batch:,}."
 

@@ -1,7 +1,5 @@
 """The lesson's text, question and button: a panel in the sidebar's place, or a strip in presenter mode."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from gradiator_app.components import Component, script, styles

@@ -1,11 +1,9 @@
 """The Network view: a small network neuron by neuron, or one sample flowing through every layer of any network."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import panel as pn
 from bokeh.events import Tap
@@ -27,8 +25,6 @@ from gradiator_app.widgets import Button, Text, change, sent_once_shown
 from gradiator_app.workbench import Workbench
 
 MOST_LAYERS = 12  # drawn as neurons
-
-Shown = TypeVar("Shown", FlowPicture, NeuronPicture)
 
 
 class Answer(NamedTuple):
@@ -186,7 +182,7 @@ class NetworkView(LiveView):
             picked = self.workbench.inspection = None
         self.picked, self._inspection = picked, self.workbench.inspection
 
-    def _added(self, name: str, picture: Shown) -> Shown:
+    def _added[Shown: (FlowPicture, NeuronPicture)](self, name: str, picture: Shown) -> Shown:
         self._panes[name] = pn.pane.Bokeh(picture.canvas.plot, sizing_mode="stretch_both", margin=0, styles=SHRINK)
         return picture
 

@@ -1,7 +1,5 @@
 """What the page has to say: a failure, why the run paused by itself, news of a saved run, or how the run ended."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import panel as pn

@@ -1,9 +1,6 @@
 """The tabs of the objectives that have pictures of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TypeAlias
 
 import panel as pn
 
@@ -16,7 +13,7 @@ from gradiator_app.theme import SHRINK
 from gradiator_app.views.base import LiveView
 from gradiator_app.workbench import Workbench
 
-Columns: TypeAlias = list[tuple[float, list[Picture]]]
+type Columns = list[tuple[float, list[Picture]]]
 
 
 class ObjectiveView(LiveView):

@@ -1,7 +1,5 @@
 """The files that were chosen together under Open: runs, a model or its weights, a lesson or an experiment."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable, Sequence
 

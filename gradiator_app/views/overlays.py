@@ -1,7 +1,5 @@
 """Other runs on a chart, and the legend that names them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Where the run is, how fast it goes, and whether it is training."""
 
-from __future__ import annotations
-
 import panel as pn
 
 from gradiator_app.widgets import Text, change

@@ -1,7 +1,5 @@
 """The Predictions tab: the network's mistakes, its answer to a drawing, and points of one's own to train on."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass

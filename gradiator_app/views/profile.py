@@ -1,7 +1,5 @@
 """The device's badge, which opens a profile of one step in the inspector."""
 
-from __future__ import annotations
-
 from gradiator.backends.sizes import in_words
 from gradiator.training.profile import Profile
 from gradiator.training.turns import in_turns

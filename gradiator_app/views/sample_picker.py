@@ -1,7 +1,5 @@
 """Choosing the sample that a view shows: a pinned one, or the first of each coming batch."""
 
-from __future__ import annotations
-
 import functools
 import random
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The learning rate over the whole run, as the sidebar's settings would have it."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np

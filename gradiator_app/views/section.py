@@ -1,7 +1,5 @@
 """One part of the sidebar, which folds away under its heading."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, ClassVar
 

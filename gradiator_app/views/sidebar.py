@@ -1,7 +1,5 @@
 """The sidebar: the data, layers and training settings of a run, and the ways to change it and stop it."""
 
-from __future__ import annotations
-
 import functools
 
 import panel as pn

@@ -1,7 +1,5 @@
 """The place of one `LiveView` on the page: it asks the view's questions, and shows its answers or its failure."""
 
-from __future__ import annotations
-
 import logging
 
 import panel as pn

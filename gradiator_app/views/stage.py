@@ -1,7 +1,5 @@
 """The line that says what is being prepared or trained before the run that was asked for, and why."""
 
-from __future__ import annotations
-
 import panel as pn
 
 from gradiator_app import theme

@@ -1,7 +1,5 @@
 """The Sweep tab: train the current experiment with several values of a setting or two, and several seeds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, ClassVar
 

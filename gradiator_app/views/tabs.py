@@ -1,10 +1,8 @@
 """The card that holds the views of the run's inside, one at a time."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
-from typing import TypeVar, cast
+from typing import cast
 
 import panel as pn
 import param
@@ -16,8 +14,6 @@ from gradiator_app.views.fill import fill_button
 from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Button
 from gradiator_app.workbench import Workbench
-
-Shown = TypeVar("Shown", bound=LiveView)
 
 
 class Tabs(pn.viewable.Viewer):
@@ -52,7 +48,7 @@ class Tabs(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         return self.layout
 
-    def bring_up(self, kind: type[Shown]) -> Shown:
+    def bring_up[Shown: LiveView](self, kind: type[Shown]) -> Shown:
         """Open a view's tab, and return the view."""
         self.active = self.views.index(kind)
         return cast(Shown, self.slots[self.active].view)

@@ -1,7 +1,5 @@
 """The sidebar's section for the settings of a task, such as a GPT's size or a triplet's margin."""
 
-from __future__ import annotations
-
 from gradiator_app.draft import Draft
 from gradiator_app.forms import Field, Form
 from gradiator_app.views.section import WIDE, Section

@@ -1,7 +1,5 @@
 """The Text tab: what a language model writes, what it expects, and where it looks."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The ways to any recorded batch: a track under the curves, and a box to type its number in."""
 
-from __future__ import annotations
-
 import time
 from typing import Any, ClassVar
 

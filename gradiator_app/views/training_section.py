@@ -1,7 +1,5 @@
 """The sidebar's Training section: how the weights start, what is minimised, and by which steps."""
 
-from __future__ import annotations
-
 from gradiator import Experiment
 from gradiator.training.objectives import Supervised
 from gradiator.training.training_specs import OptimizerSpec, ScheduleSpec

@@ -1,7 +1,5 @@
 """One sample through a small network, a single number at a time. The numbers are read from the real step."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

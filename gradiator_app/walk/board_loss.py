@@ -1,7 +1,5 @@
 """The loss of one sample, and its slope, in the textbook's terms."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradiator.training.explain.explanation import Explanation
@@ -38,8 +36,10 @@ class SampleLoss:
         if self.kind in (SQUARED, ABSOLUTE):
             term, power = ("({} − {})²", 2) if self.kind == SQUARED else ("|{} − {}|", 1)
             mean = "{}" if count == 1 else f"({{}}) / {count}"
-            formula = mean.format(" + ".join(map(term.format, self.names, self.t)))
-            numbers = mean.format(" + ".join(map(term.format, map(figure, self.outputs), map(factor, self.targets))))
+            formula = mean.format(" + ".join(map(term.format, self.names, self.t, strict=False)))
+            numbers = mean.format(
+                " + ".join(map(term.format, map(figure, self.outputs), map(factor, self.targets), strict=False))
+            )
             return [Working("L", formula, numbers, figure(np.mean(np.abs(errors) ** power)))]
         if not self.kind:
             return [Working("L", "", "", figure(self.batch_loss))]

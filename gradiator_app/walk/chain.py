@@ -1,7 +1,5 @@
 """A small stack of dense layers, recognised in a step's graph, with one sample's numbers and their names."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`Guide`: keeps the explanation of the coming batch, and answers the tab's questions about it."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """How the walk speaks of each op. An op that is not named here is shown by its own formula alone."""
 
-from __future__ import annotations
-
 from gradiator.training.explain.nodes import ExplainedNode
 
 SIGNS = {"add": "+", "subtract": "−", "multiply": "×", "divide": "/", "matmul": "·", "conv2d": "∗"}

@@ -1,7 +1,5 @@
 """The stops of the walk through a step's graph, and the map that shows them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """One stop of the walk through the graph: an equation of pictures, and one of its cells worked out in numbers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from gradiator.graph import Array

@@ -1,7 +1,5 @@
 """An array as a picture: all of it, or a labelled part."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass
 

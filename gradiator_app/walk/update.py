@@ -1,7 +1,5 @@
 """Two questions about the coming update: why one weight moves, and what the whole step will do to the loss."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,18 +1,16 @@
 """Numbers and sums, as a teacher would write them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gradiator.graph import Array
 from gradiator.training.explain.arithmetic import Line
 
-Scene: TypeAlias = dict[str, Any]  # anything in it can be written as JSON
-Cell: TypeAlias = tuple[int, ...]
+type Scene = dict[str, Any]  # anything in it can be written as JSON
+type Cell = tuple[int, ...]
 
 MOST_TERMS = 4
 _GREEK = {"beta1": "β₁", "beta2": "β₂", "eps": "ε"}

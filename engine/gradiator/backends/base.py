@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from gradiator.backends.sizes import Usage
 from gradiator.graph import Array, Graph, Node
 
-Arrays: TypeAlias = dict[str, Array]
-Stored: TypeAlias = Any  # an array wherever a backend keeps it; np.asarray brings it to the host
+type Arrays = dict[str, Array]
+type Stored = Any  # an array wherever a backend keeps it; np.asarray brings it to the host
 
 JOINED = "(joined)"
 

@@ -171,9 +171,8 @@ class Cells:
         if (rows := np.flatnonzero((wrong & ~self._is_gap)[self.codes])).size:
             cell = self.distinct[self.codes[rows[0]]].as_py()
             more = f" There are {len(rows):,} such cells." * (len(rows) > 1)
-            raise DataError(
-                f"{self.table.place(self.rows[rows[0]])}: {shown(cell)} in column {shown(self.name)} {reason}{more}"
-            )
+            place = self.table.place(int(self.rows[rows[0]]))
+            raise DataError(f"{place}: {shown(cell)} in column {shown(self.name)} {reason}{more}")
 
 
 def _numpy(array: Any) -> Array:

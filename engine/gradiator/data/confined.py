@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import psutil
 
@@ -22,12 +21,10 @@ from gradiator.data import limits
 from gradiator.data.dataset import DataError
 from gradiator.data.sources import File
 
-Contents = TypeVar("Contents")
-
 SECONDS_BETWEEN_CHECKS = 0.02
 
 
-def read_confined(read: Callable[[File], Contents], file: File) -> Contents:
+def read_confined[Contents](read: Callable[[File], Contents], file: File) -> Contents:
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as answer:

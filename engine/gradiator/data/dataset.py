@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from gradiator.nn.losses import IGNORED
 from gradiator.ops.operands import as_array
 from gradiator.val import Val
 
-Split: TypeAlias = Literal["train", "validation", "test"]
-Columns: TypeAlias = dict[str, Array]
+type Split = Literal["train", "validation", "test"]
+type Columns = dict[str, Array]
 
 EXACT = "exact"  # the name of a term that judges each row as a whole, however many labels the row has
 MOST_LABELS = 2**18  # classes or tokens, in a file

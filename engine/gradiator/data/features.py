@@ -50,7 +50,7 @@ class Feature:
 
     def standardised(self, values: Array) -> Array:
         """A gap becomes 0, the mean."""
-        return np.where(np.isnan(values), 0, (values - self.mean) / self.deviation).astype(FLOAT)[:, None]
+        return np.asarray(np.where(np.isnan(values), 0, (values - self.mean) / self.deviation), FLOAT)[:, None]
 
     def numbered(self, cells: Cells) -> Array:
         """Each row's place among the categories, or -1."""

@@ -7,7 +7,7 @@ import io
 import itertools
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from gradiator.graph import BYTE, Array
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Members: TypeAlias = Mapping[str, Callable[[], bytes]]  # by path, with "/"
+type Members = Mapping[str, Callable[[], bytes]]  # by path, with "/"
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}

@@ -48,7 +48,7 @@ def _cifar() -> dict[str, Array]:
                 batches["test" if "test_batch" in member.name else "train"][member.name] = file.read()
     arrays: dict[str, Array] = {}
     for split, files in batches.items():
-        records = np.frombuffer(b"".join(files[name] for name in sorted(files)), BYTE)
-        records = records.reshape(-1, 1 + np.prod(CIFAR_SHAPE))
+        content = b"".join(files[name] for name in sorted(files))
+        records = np.frombuffer(content, BYTE).reshape(-1, 1 + np.prod(CIFAR_SHAPE))
         arrays |= {f"{split} labels": records[:, 0], f"{split} images": records[:, 1:].reshape(-1, *CIFAR_SHAPE)}
     return arrays

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy import pi
 
 from gradiator.graph import Array
 
-Random: TypeAlias = "np.random.RandomState"  # unlike Generator, the same in every NumPy version
-Formula: TypeAlias = Callable[[int, Random], tuple[Array, Array]]
+type Random = np.random.RandomState  # unlike Generator, the same in every NumPy version
+type Formula = Callable[[int, Random], tuple[Array, Array]]
 
 
 def spiral(samples: int, random: Random) -> tuple[Array, Array]:

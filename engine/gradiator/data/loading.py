@@ -6,7 +6,7 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeAlias
+from typing import Any
 
 from gradiator.data import builtin, corpus, folders, full, table_formats
 from gradiator.data.corpus import TEXTS, Corpus
@@ -19,7 +19,7 @@ from gradiator.data.tabular import TableDataset
 from gradiator.data.text import TextDataset
 from gradiator.data.wording import tidy
 
-Contents: TypeAlias = Table | Samples | Corpus
+type Contents = Table | Samples | Corpus
 
 NAMES = (*builtin.DATASETS, *full.FULL, *TEXTS)
 READERS: dict[str, Callable[[File], Contents]] = {

@@ -6,11 +6,9 @@ import json
 import re
 import reprlib
 import sys
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-
-Kind = TypeVar("Kind")
 
 DEEPEST = 64  # copying or saving anything much deeper would overflow the stack
 BYTES_A_VALUE = 80
@@ -54,7 +52,7 @@ def check_bounds(plain: Any, subject: str, finite: bool = False) -> None:
     raise ValueError(f"{subject} is nested more than {DEEPEST} levels deep")
 
 
-def checked(plain: Any, kind: type[Kind] | Any, where: str = "") -> Kind:
+def checked[Kind](plain: Any, kind: type[Kind] | Any, where: str = "") -> Kind:
     """The value as the type that `kind` annotates. `where` names it."""
     try:
         converted: Kind = msgspec.convert(plain, kind)

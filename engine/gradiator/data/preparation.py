@@ -94,7 +94,7 @@ class Preparation:
         last, first_column = self._rows[-1], next(iter(self._table.columns.values()))
         label = first_column[last].as_py()
         if _NAMES_TOTALS.fullmatch(label.strip()) and first_column.index(label).as_py() == last:
-            raise DataError(f"{self._table.place(last)} looks like a row of totals ({shown(label)}). Delete it.")
+            raise DataError(f"{self._table.place(int(last))} looks like a row of totals ({shown(label)}). Delete it.")
 
     def _take_target(self, cells: Cells) -> tuple[Feature, Array]:
         name, task = cells.name, self._options.task

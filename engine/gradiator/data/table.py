@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from gradiator.graph import Array
 if TYPE_CHECKING:
     import pyarrow as pa  # slow to load, so each function that needs it imports it
 
-Row: TypeAlias = tuple[int, list[str]]  # with the line that it starts on
+type Row = tuple[int, list[str]]  # with the line that it starts on
 
 CELLS_AT_ONCE = 500_000  # as Python strings, cells take ten times the memory
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 from gradiator import nn
 from gradiator.formats import gradiatorjs, weights
@@ -13,7 +13,7 @@ from gradiator.graph import Array, Shape
 from gradiator.training.files import tensors
 from gradiator.training.files.errors import FileError, understanding
 
-Source: TypeAlias = str | Path | bytes | IO[bytes]
+type Source = str | Path | bytes | IO[bytes]
 
 
 def load_model(

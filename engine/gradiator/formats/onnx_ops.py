@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from gradiator.ops.window import Window
 if TYPE_CHECKING:
     from gradiator.formats.onnx_model import Builder
 
-Copies: TypeAlias = Sequence[Node]  # one node, as traced at each batch size
+type Copies = Sequence[Node]  # one node, as traced at each batch size
 
 SAME_IN_ONNX = {
     "add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "negative": "Neg", "power": "Pow",

@@ -8,7 +8,7 @@ from __future__ import annotations
 import builtins  # inside the class, `float` and `bool` are methods
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from gradiator.ops.operands import also_numpy_names, as_shape, engine_type, prom
 if TYPE_CHECKING:
     from gradiator.val import Operand, Val
 
-Dims: TypeAlias = int | Sequence[int] | None
+type Dims = int | Sequence[int] | None
 
 
 class Peak(NamedTuple):

@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from gradiator.graph import BOOL, FLOAT, INT, Array, DType, Shape
 if TYPE_CHECKING:
     from gradiator.val import Operand, Val
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _SCALAR_TYPES: dict[type, DType] = {bool: BOOL, int: INT}
 
@@ -89,7 +87,7 @@ def as_shape(arguments: Sequence[int | Sequence[int]]) -> Shape:
     return tuple(map(operator.index, sizes))
 
 
-def also_numpy_names(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def also_numpy_names[**Arguments, Result](method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Accept `axis` and `keepdims` for `dim` and `keepdim`, as PyTorch does."""
     names = {"axis": "dim", "keepdims": "keepdim"}
 

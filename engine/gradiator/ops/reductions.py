@@ -128,7 +128,7 @@ class Min(Max):
     name = "min"
     formula = "the smallest element"
 
-    ufunc = np.minimum  # type: ignore[assignment]
+    ufunc = np.minimum
     combine = staticmethod(smallest)
 
 
@@ -144,7 +144,7 @@ class ArgMax(Max):
         return INT
 
     def numpy(self, x: Array, out: Array | None = None) -> Array:
-        position: Array = x.argmax(self.axes[0], keepdims=self.keepdim)
+        position: Array = x.argmax(self.axes[0], keepdims=self.keepdim)  # type: ignore[call-overload]
         return position
 
     def wgsl(self, y: Node, x: Tensor) -> Tensor:

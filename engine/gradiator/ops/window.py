@@ -10,7 +10,6 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,8 +17,8 @@ from gradiator.backends.wgpu.index import Index, Indices
 from gradiator.backends.wgpu.loops import Code, all_of, within
 from gradiator.graph import Array, Shape, ShapeError
 
-Size: TypeAlias = int | Sequence[int]
-Pair: TypeAlias = tuple[int, int]
+type Size = int | Sequence[int]
+type Pair = tuple[int, int]
 
 
 def pair(size: Size, what: str, lowest: int = 1) -> Pair:

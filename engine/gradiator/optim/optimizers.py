@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from gradiator.graph import FLOAT, Array, Shape
 from gradiator.modes import no_grad
 from gradiator.val import LEAF, Val
 
-Number: TypeAlias = Val | float  # a Val inside a Run, where options are inputs of the program
-Slots: TypeAlias = dict[str, Val]  # what an optimizer remembers about one parameter
-Options: TypeAlias = Mapping[str, Any]
+type Number = Val | float  # a Val inside a Run, where options are inputs of the program
+type Slots = dict[str, Val]  # what an optimizer remembers about one parameter
+type Options = Mapping[str, Any]
 
 _BELOW_ONE = ("betas", "alpha")
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import TypeAlias
 
-Schedule: TypeAlias = Callable[[int], float]
+type Schedule = Callable[[int], float]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,9 +15,9 @@ from gradiator.ops.activations import LogSoftmax, Sigmoid, Softmax
 from gradiator.ops.movement import Reshape
 from gradiator.val import Val
 
-Batch: TypeAlias = dict[str, Val]
-Objective: TypeAlias = Callable[[Module, Batch], Mapping[str, Val]]
-Score: TypeAlias = Callable[[Val, Val], Val]  # (outputs, labels) -> a scalar
+type Batch = dict[str, Val]
+type Objective = Callable[[Module, Batch], Mapping[str, Val]]
+type Score = Callable[[Val, Val], Val]  # (outputs, labels) -> a scalar
 
 CROSS_ENTROPY, BINARY, SQUARED, ABSOLUTE = LOSSES = ("cross-entropy", "binary cross-entropy", "mse", "l1")
 

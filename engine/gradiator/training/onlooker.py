@@ -6,14 +6,11 @@ import math
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
 
 from gradiator.training.run import Run
 from gradiator.training.trainer import Status, Trainer, TrainerState
 from gradiator.training.turns import fulfil
 from gradiator.training.worker import Worker
-
-Result = TypeVar("Result")
 
 
 class Onlooker:
@@ -38,7 +35,7 @@ class Onlooker:
     def state(self) -> TrainerState:
         return self._trainer.state
 
-    def ask(self, request: Callable[[Run], Result]) -> Future[Result]:
+    def ask[Result](self, request: Callable[[Run], Result]) -> Future[Result]:
         """Call `request(run)` between two batches."""
         future: Future[Result] = Future()
         self._requests.append(lambda: fulfil(future, lambda: request(self.run)))

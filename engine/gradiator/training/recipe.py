@@ -7,7 +7,7 @@ import pickle
 import random
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,7 @@ from gradiator.training.state import Settings
 from gradiator.training.step import BATCH, WHOLE_MODEL, Step, View, train
 from gradiator.val import Val
 
-Result = TypeVar("Result")
-Numbers: TypeAlias = dict[tuple[type, str, str], str]  # by class, attribute and layer
+type Numbers = dict[tuple[type, str, str], str]  # by class, attribute and layer
 
 OBJECTIVE = "(objective)"  # how the names of an objective's own parameters start
 
@@ -130,7 +129,7 @@ class Recipe:
             key = (view, settings.structure, batch, training)
             return self._graphs.get(key, lambda: self._trace_twice(view, settings, batch, training))
 
-    def traced(self, read: Callable[[Step], Result], settings: Settings, batch: Rows) -> Result:
+    def traced[Result](self, read: Callable[[Step], Result], settings: Settings, batch: Rows) -> Result:
         """What `read` finds out from a traced training step, where there are shapes but no numbers."""
 
         def trace() -> Result:

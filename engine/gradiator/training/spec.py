@@ -7,13 +7,11 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import param
 
 from gradiator.data.plain import shown
-
-Kind = TypeVar("Kind", bound="Spec")
 
 _UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff"
 
@@ -101,7 +99,7 @@ def as_table(plain: Any, where: str) -> Mapping[str, Any]:
     return plain
 
 
-def of_kind(kinds: Mapping[str, type[Kind]], plain: Any, where: str = "") -> Kind:
+def of_kind[Kind: "Spec"](kinds: Mapping[str, type[Kind]], plain: Any, where: str = "") -> Kind:
     """A spec of the class that the table's "kind" names."""
     settings = dict(as_table(plain, where))
     if "kind" not in settings:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from gradiator.training.history import History
 from gradiator.training.run import Run
 
-TrainerState: TypeAlias = Literal["ready", "running", "paused", "stopped", "finished", "failed"]
+type TrainerState = Literal["ready", "running", "paused", "stopped", "finished", "failed"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from gradiator import autodiff, tracing
 from gradiator.graph import FLOAT, ShapeError
@@ -21,7 +21,7 @@ from gradiator.val import Val, as_val
 if TYPE_CHECKING:
     from gradiator.training.recipe import Recipe
 
-View: TypeAlias = Callable[["Step"], Mapping[str, Val]]
+type View = Callable[[Step], Mapping[str, Val]]
 
 # The paths of nodes that belong to no layer.
 BATCH, WHOLE_MODEL, LOSS, UPDATE = "(batch)", "(model)", "(loss)", "(update)"

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gradiator.backends.base import DeviceLost
 from gradiator.training import faults
@@ -28,7 +28,6 @@ from gradiator.training.worker import Worker
 
 __all__ = ["Status", "Trainer", "TrainerState"]
 
-Result = TypeVar("Result")
 
 TURN_SECONDS = 0.02
 SAMPLING_AT_ONCE = 4  # runs; each may spend a share of the clock on its health, so a larger crowd takes turns
@@ -173,7 +172,7 @@ class Trainer:
         """Autosave now, as after a change of name or tags."""
         return self.ask(lambda _: self._save())
 
-    def ask(self, request: Callable[[Run], Result]) -> Future[Result]:
+    def ask[Result](self, request: Callable[[Run], Result]) -> Future[Result]:
         """Call `request(run)` between two batches. If it raises, the future fails and the run goes on."""
         future: Future[Result] = Future()
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from gradiator.training import faults
 
 if TYPE_CHECKING:
     from gradiator.training.run import Run
 
-Result = TypeVar("Result")
 
-
-def fulfil(future: Future[Result], request: Callable[[], Result]) -> None:
+def fulfil[Result](future: Future[Result], request: Callable[[], Result]) -> None:
     """Whatever the request raises goes to the future, and never to the thread that all runs share."""
     if future.set_running_or_notify_cancel():
         try:
@@ -26,7 +24,7 @@ def fulfil(future: Future[Result], request: Callable[[], Result]) -> None:
             future.set_result(result)
 
 
-def in_one_go(pieces: Generator[None, None, Result]) -> Result:
+def in_one_go[Result](pieces: Generator[None, None, Result]) -> Result:
     try:
         while True:
             next(pieces)
@@ -35,7 +33,7 @@ def in_one_go(pieces: Generator[None, None, Result]) -> Result:
         return result
 
 
-def in_turns(
+def in_turns[Result](
     ask: Callable[[Callable[[Run], Any]], Future[Any]], begin: Callable[[Run], Generator[None, None, Result]]
 ) -> Future[Result]:
     """Make each piece a request of its own to `Trainer.ask`, so that Pause and other runs get in between."""

@@ -81,7 +81,7 @@ def test_no_control_on_a_followers_page_changes_the_teachers_desk():
             for message in messages[:1] if isinstance(control, Button) else messages:
                 try:
                     control.receive(message)
-                except (TypeError, ValueError, LookupError, AttributeError):
+                except TypeError, ValueError, LookupError, AttributeError:
                     continue  # not this control's kind of message
             frames.pulse.painted = frames.pulse.frame
             frames.tick()

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple
 
 import numpy as np
 import wgpu
@@ -28,9 +28,6 @@ STAGING = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 COPIES_IN_FLIGHT = 8
 LARGEST_SPARE_STAGING = 2**24  # bytes; smaller buffers for reading back are kept for reuse
 SMALLER = 'Use less data, a smaller batch or model, or device="numpy".'
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Span(NamedTuple):
@@ -60,7 +57,7 @@ def from_words(words: Array, shape: Shape, dtype: DType) -> Array:
     return (words.astype(dtype) if dtype in (BOOL, BYTE) else words.view(dtype)).reshape(shape)
 
 
-def _explained(
+def _explained[**Arguments, Result](
     method: Callable[Concatenate[Gpu, Arguments], Result],
 ) -> Callable[Concatenate[Gpu, Arguments], Result]:
     """wgpu has no error of its own for a lost device, and only logs its callback. So after any error, ask."""

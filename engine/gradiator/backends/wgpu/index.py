@@ -10,7 +10,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from gradiator.graph import Shape
 
@@ -146,7 +146,7 @@ class Index:
         return self
 
 
-Indices: TypeAlias = tuple[Index, ...]
+type Indices = tuple[Index, ...]
 ZERO = Index()
 
 

@@ -10,7 +10,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Read(NamedTuple):
     at: Indices
 
 
-Expression: TypeAlias = Code | Read | Index
+type Expression = Code | Read | Index
 TRUE, FALSE = Code("true"), Code("false")
 PRODUCT = "{0} * {1}"
 

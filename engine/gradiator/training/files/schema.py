@@ -1,17 +1,17 @@
 """The keys and types of a run file's JSON. Everything is checked against these before it is used."""
 
-from typing import Annotated, Any, NotRequired, TypeAlias, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from msgspec import Meta
 
 MOST_RUNS, MOST_EDITS = 2000, 20_000
 FEW = Meta(max_length=1000)
 
-Count: TypeAlias = Annotated[int, Meta(ge=0, lt=2**31)]
-Member: TypeAlias = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\.safetensors\Z")]  # so it cannot be a path
-Part: TypeAlias = dict[str, Any]  # see parts.py
-Number: TypeAlias = int | float
-Option: TypeAlias = bool | Number | str | list[Number] | None
+type Count = Annotated[int, Meta(ge=0, lt=2**31)]
+type Member = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\.safetensors\Z")]  # so it cannot be a path
+type Part = dict[str, Any]  # see parts.py
+type Number = int | float
+type Option = bool | Number | str | list[Number] | None
 
 
 class Settings(TypedDict):

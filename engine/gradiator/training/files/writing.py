@@ -8,7 +8,7 @@ import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from gradiator.training.state import Settings, State
 if TYPE_CHECKING:
     from gradiator.training.run import Run
 
-Target: TypeAlias = str | Path | IO[bytes]
+type Target = str | Path | IO[bytes]
 
 SPARE_SNAPSHOTS = 6  # besides batch 0, the present batch and the last one
 SPARE_SNAPSHOT_BYTES = 8 * 2**20
@@ -63,7 +63,7 @@ class Writer:
         write_archive(Path(target) if isinstance(target, str | Path) else target, contents, self._members)
 
 
-Capture: TypeAlias = Callable[[Writer], dict[str, Any]]
+type Capture = Callable[[Writer], dict[str, Any]]
 
 
 def save_runs(target: Target, runs: Sequence[Run], *, author: str = "", notes: str = "") -> None:

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Literal
 
 from gradiator.backends.base import Backend
 from gradiator.graph import Shape
@@ -26,14 +26,11 @@ if TYPE_CHECKING:
     from gradiator.training.run import Run
 
 Event = Literal["batch", "epoch", "end"]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-AnyRun = TypeVar("AnyRun", bound="Record")
 
 USUAL_EPOCHS = 10  # for a sweep or an export of a run that has no end of its own
 
 
-def exclusive(
+def exclusive[AnyRun: "Record", **Arguments, Result](
     method: Callable[Concatenate[AnyRun, Arguments], Result],
 ) -> Callable[Concatenate[AnyRun, Arguments], Result]:
     """A run can be used from any thread, one at a time."""

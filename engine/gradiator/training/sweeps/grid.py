@@ -9,7 +9,7 @@ import itertools
 import math
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import param
@@ -24,8 +24,8 @@ from gradiator.training.spec import ExperimentError, Spec
 MOST_MEMBERS = 500
 NOT_SWEPT = ("seed", "title", "description", "speed", "layers")
 
-Grid: TypeAlias = Mapping[str, Iterable[Any]]
-Source: TypeAlias = Experiment | Callable[..., Run]
+type Grid = Mapping[str, Iterable[Any]]
+type Source = Experiment | Callable[..., Run]
 
 
 class Plan(NamedTuple):

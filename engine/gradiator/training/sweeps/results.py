@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from gradiator.training.sweeps.grid import label, written
 
 __all__ = ["VALIDATION", "Curve", "Member", "Results", "Row"]
 
-Outcome: TypeAlias = Literal["waiting", "finished", "diverged", "failed", "cancelled"]
+type Outcome = Literal["waiting", "finished", "diverged", "failed", "cancelled"]
 HIGHER_IS_BETTER = ("accuracy", "exact", "agreement", "in order")
 COUNTS = ("batches", "epochs")  # in a summary, but no scores
 
