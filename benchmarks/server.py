@@ -17,7 +17,7 @@ def started(*arguments: str) -> Iterator[tuple[subprocess.Popen, str]]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         environment = os.environ | {"GRADIATOR_HOME": home}
         with subprocess.Popen(
-            [sys.executable, *arguments], stdout=subprocess.PIPE, text=True, env=environment
+            [sys.executable, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
         ) as server:
             try:
                 yield server, re.search(r"http://\S+", server.stdout.readline())[0]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import numpy as np
@@ -46,7 +47,8 @@ def test_a_script_serves_until_ctrl_c_and_then_goes_on(monkeypatch):
     with subprocess.Popen([sys.executable, EXAMPLES / "own_model.py"], stdout=subprocess.PIPE, text=True) as script:
         try:
             url = re.search(r"http://localhost\S+", script.stdout.readline())[0]
-            assert "only answers" in urlopen(Request(url, headers={"Host": "example.org"})).read().decode()
+            with pytest.raises(HTTPError, match="403"):
+                urlopen(Request(url, headers={"Host": "example.org"}))
             assert script.poll() is None
             script.send_signal(signal.SIGINT)
             assert "After 0 batches" in script.communicate(timeout=60)[0]

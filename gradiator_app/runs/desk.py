@@ -67,6 +67,10 @@ class Desk:
         datasets = {id(each.data): each.data for each in sources if isinstance(each, Run)}
         return sum(listed.memory for listed in self.runs) + sum(data.nbytes for data in datasets.values())
 
+    @property
+    def is_sweeping(self) -> bool:
+        return self.sweep is not None and self.sweep.is_running
+
     def mark_watched(self) -> None:
         self.last_watched = time.monotonic()
 

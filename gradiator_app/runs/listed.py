@@ -41,6 +41,7 @@ class ListedRun:
     author: str = ""
     notes: str = ""
     opened_as: str = ""  # the name of the uploaded file
+    unpacked: int = 0  # its share of the bytes that the file holds in memory
     awaited: Experiment | ListedRun | None = None  # what this run stands in for, until a tab has started that
     key: str = field(default_factory=lambda: secrets.token_hex(6))  # what the browser calls it
 
@@ -84,7 +85,7 @@ class ListedRun:
 
     @property
     def memory(self) -> int:
-        return self.source.memory if isinstance(self.source, Run) else self.source.history.nbytes
+        return self.source.memory if isinstance(self.source, Run) else self.unpacked
 
     def overlay(self, dark: bool) -> Overlay:
         run, name = self.source, f"{self.author}: {self.name}" if self.author else self.name

@@ -19,7 +19,8 @@ from gradiator_app.sharing import limits
 from gradiator_app.sharing.people import OWNER, Person
 
 PAUSE_AFTER_SECONDS = 60
-RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, if nothing was done at the desk
+RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, for all but the few that were last in use
+MOST_LINGERING = 4
 ROUND_SECONDS = 1.0
 EXIT_SECONDS = 1.5
 UNWATCHED = (
@@ -96,15 +97,21 @@ class Registry:
         desks = list(self._desks.values())
         overgrown = limits.overgrown(desks)
         for desk in desks:
-            unwatched, is_running = now - desk.last_watched, desk.trainer.state == "running"
             self._write(desk)
+        used = [desk for desk in desks if self._written.get(desk.folder)]
+        left = [desk for desk in used if now - desk.last_watched > PAUSE_AFTER_SECONDS]
+        lingering = sorted(left, key=lambda desk: desk.last_watched)[-MOST_LINGERING:]
+        for desk in desks:
+            unwatched, is_running = now - desk.last_watched, desk.trainer.state == "running"
             if is_running and unwatched > PAUSE_AFTER_SECONDS and not desk.keeps_training:
                 desk.rest(UNWATCHED)
             elif is_running and desk in overgrown:
                 desk.rest(overgrown[desk])
-            patience = RELEASE_AFTER_SECONDS if self._written.get(desk.folder) else PAUSE_AFTER_SECONDS
-            if not is_running and unwatched > patience and not desk.is_from_python:
-                self._release(desk)
+            elif not is_running and unwatched > PAUSE_AFTER_SECONDS and not desk.is_from_python:
+                if unwatched <= RELEASE_AFTER_SECONDS and (desk in lingering or desk.is_sweeping):
+                    desk.trainer.ask(Run.release)
+                else:
+                    self._release(desk)
 
     def close(self) -> None:
         """Pause and save everything, and let go of it."""
@@ -146,7 +153,7 @@ class Registry:
             desk.changed()
 
     def _release(self, desk: Desk) -> None:
-        if desk.keeps_training and desk.sweep and desk.sweep.is_running:
+        if desk.keeps_training and desk.is_sweeping:
             return
         last_watched = desk.last_watched
         desk.close()

@@ -95,6 +95,7 @@ def _entry(listed: ListedRun, desk: Desk) -> dict[str, Any]:
 def _listed(entry: Mapping[str, Any], path: Path, file: RunFile, saves_to_file: bool) -> ListedRun:
     listed = ListedRun(file.runs[entry["place"]], file=path, place=entry["place"], saves_to_file=saves_to_file)
     listed.source.name, listed.hidden = str(entry["name"]), bool(entry["hidden"])
+    listed.unpacked = file.nbytes // len(file.runs)
     listed.colour = entry["colour"] % len(RUN_COLOURS)
     listed.author, listed.notes, listed.opened_as = (str(entry[name]) for name in WORDS)
     return listed

@@ -2,7 +2,7 @@
 
 import secrets
 
-from gradiator.training.files.archive import SUFFIX, FileError
+from gradiator.training.files.archive import MOST_BYTES, SUFFIX, FileError
 from gradiator.training.files.reading import open_runs
 from gradiator_app.runs import stored
 from gradiator_app.runs.colours import RUN_COLOURS
@@ -12,6 +12,7 @@ from gradiator_app.runs.registry import registry
 from gradiator_app.sharing.people import Person
 
 MOST_FILE_BYTES, MOST_GUEST_BYTES = 256 * 2**20, 32 * 2**20
+MOST_GUEST_UNPACKED = 256 * 2**20
 MOST_DESK_BYTES = 2**30
 MOST_RUNS = 300
 
@@ -42,17 +43,18 @@ class Upload:
     def open_on(self, desk: Desk) -> list[ListedRun]:
         """Check the whole file, keep a copy with the desk, and list its runs. This is slow."""
         content = self.content
-        file = open_runs(content, self.name)
+        file = open_runs(content, self.name, most_bytes=MOST_GUEST_UNPACKED if desk.person.is_guest else MOST_BYTES)
         held = sum(path.stat().st_size for path in desk.folder.glob(f"*{SUFFIX}"))
         if held + len(content) > MOST_DESK_BYTES or len(desk.runs) + len(file.runs) > MOST_RUNS:
             raise FileError(
                 f"{self.name} does not fit: Compare holds {MOST_RUNS} runs and {MOST_DESK_BYTES // 2**30} GiB of "
                 "opened files. Delete some runs, or open it in a new tab."
             )
-        registry.check_room(desk.person, len(file.runs), len(content))
+        registry.check_room(desk.person, len(file.runs), file.nbytes)
         path = stored.write_into(desk, f"{secrets.token_hex(8)}{SUFFIX}", content)
         runs = [ListedRun(run, file=path, place=place, opened_as=self.name) for place, run in enumerate(file.runs)]
         for listed in runs:
+            listed.unpacked = file.nbytes // len(runs)
             listed.source.name = printable(listed.name, LONGEST_NAME) or "Run"
             listed.author, listed.notes = printable(file.author, LONGEST_NAME), file.notes[:LONGEST_NOTES]
             # More curves than there are colours cannot be told apart.

@@ -15,7 +15,6 @@ from gradiator_app.sharing.access import Refusal, Visit
 from gradiator_app.sharing.class_links import BROWSER, KEY, ClassLinks, cookie_for, is_browser_name
 
 BROWSER_DAYS = 365
-PAUSES_BETWEEN_PAGES, PAUSE_SECONDS = 10, 0.01
 
 
 class Gate(NullAuth):
@@ -47,10 +46,11 @@ class Gate(NullAuth):
         return visit.cookie(BROWSER) if self._links else person.role
 
     async def _wait_in_line(self) -> None:
-        """Building a page holds the event loop. A class arrives all at once, and open pages must go on meanwhile."""
-        async with self._line:
-            for _ in range(PAUSES_BETWEEN_PAGES):  # one long sleep would pass while the page before is being built
-                await asyncio.sleep(PAUSE_SECONDS)
+        """A class arrives all at once. Building its pages together would take every thread that answers clicks."""
+        request = asyncio.current_task()
+        assert request
+        await self._line.acquire()
+        request.add_done_callback(lambda _: self._line.release())
 
 
 def _trade_key_for_cookies(handler: RequestHandler, visit: Visit, links: ClassLinks) -> None:

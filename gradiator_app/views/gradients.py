@@ -1,7 +1,7 @@
 """The Gradients view: whether a learning signal reaches each layer, now and over the whole run."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import panel as pn
 
@@ -16,15 +16,6 @@ from gradiator_app.widgets import Button, Text
 from gradiator_app.workbench import Workbench
 
 ALL_CLEAR = "No vanishing gradients, mostly dead layers or identical units."
-
-
-@dataclass(frozen=True)
-class Question:
-    first: int
-    room: tuple[int, int]  # either of these makes a new question, which is drawn in the next frame
-
-    def __call__(self, run: Run) -> Health:
-        return health_of(run)
 
 
 class GradientsView(LiveView):
@@ -59,8 +50,11 @@ class GradientsView(LiveView):
     def __panel__(self) -> pn.Column:
         return self.layout
 
-    def query(self) -> Question:
-        return Question(self._first, self.picture.canvas.room)
+    def query(self) -> Callable[[Run], Health]:
+        return health_of
+
+    def framing(self) -> object:
+        return self._first, self.picture.canvas.room
 
     def draw(self, answer: Health) -> None:
         layers, most = answer.layers, self.picture.most_layers

@@ -10,8 +10,12 @@ A test fails on any console error, any request that leaves the server, and any e
 """
 
 import asyncio
+import contextlib
 import logging
 import re
+import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import Future
@@ -27,6 +31,10 @@ from gradiator_app.runs.registry import registry
 from gradiator_app.workbench import Workbench, trainer_for
 
 PATIENCE = 30  # seconds; only a failing test waits this long
+KEEP_SOCKETS = """
+    window.sockets = []  // so that a test can drop the connection
+    WebSocket = class extends WebSocket { constructor(...given) { sockets.push(super(...given)) } }
+"""
 expect.set_options(timeout=PATIENCE * 1000)
 
 
@@ -80,6 +88,24 @@ def server_url(server):
     return f"http://127.0.0.1:{server.port}/"
 
 
+@pytest.fixture
+def serving_from(tmp_path):
+    """Runs Python with arguments that make it serve, on a loopback port of our choice. Gives its first address."""
+
+    @contextlib.contextmanager
+    def serving_from(command):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen([sys.executable, *command, "--port", str(port)], cwd=tmp_path, **streams) as process:
+            try:
+                yield process, next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+            finally:
+                process.kill()
+
+    return serving_from
+
+
 @pytest.fixture(scope="session")
 def browser(chromium_path):
     with sync_playwright() as playwright:
@@ -103,6 +129,7 @@ def visit(browser):
         )
         page.on("console", lambda said: said.type == "error" and faults.append(f"{said.text} {said.location['url']}"))
         page.on("pageerror", lambda error: faults.append(f"{error}\n{error.stack}"))
+        page.add_init_script(KEEP_SOCKETS)
         page.goto(url)
         return page
 

@@ -1,10 +1,6 @@
-import contextlib
 import gc
 import re
 import signal
-import socket
-import subprocess
-import sys
 import time
 import urllib.error
 import urllib.request
@@ -21,19 +17,6 @@ from gradiator_app import session
 from gradiator_app.runs.registry import RELEASE_AFTER_SECONDS, registry
 
 READY = "document.documentElement.dataset.frame !== undefined"
-
-
-@contextlib.contextmanager
-def serving_from(command, folder):
-    """Runs a command that serves on a loopback port of our choice."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, *command, "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        try:
-            yield process, next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
-        finally:
-            process.kill()
 
 
 @pytest.mark.parametrize("size", [(1366, 768), (1920, 1080)])
@@ -89,9 +72,12 @@ def test_a_port_in_use_is_named(server):
         serving.listen(server.port)
 
 
-def test_panel_serve_serves_the_same_app_from_any_folder_and_ctrl_c_saves(visit, tmp_path):
+def test_panel_serve_serves_the_same_app_from_any_folder_and_ctrl_c_saves(visit, serving_from):
     command = ["-m", "panel", "serve", str(Path(gradiator_app.__file__).parent), "--address", "127.0.0.1"]
-    with serving_from(command, tmp_path) as (process, url):
+    with serving_from(command) as (process, url):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with pytest.raises(urllib.error.HTTPError, match=r"403.*--share"):
+            direct.open(urllib.request.Request(url, headers={"Host": "school.example"}))
         page = visit(url.replace("127.0.0.1", "localhost"))
         page.wait_for_function(READY)
         page.get_by_role("button", name="Step", exact=True).click()
@@ -104,8 +90,8 @@ def test_panel_serve_serves_the_same_app_from_any_folder_and_ctrl_c_saves(visit,
         assert recent_runs()[0].batch >= int(shown.split()[-1])
 
 
-def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, tmp_path):
-    with serving_from(["-c", "from gradiator_app.cli import app; app()", "--no-browser"], tmp_path) as (process, url):
+def test_the_command_serves_and_the_page_says_when_it_has_gone(visit, serving_from):
+    with serving_from(["-c", "from gradiator_app.cli import app; app()", "--no-browser"]) as (process, url):
         page = visit(url)
         page.wait_for_function(READY)
         page.evaluate("Promise.all([...document.fonts].map(font => font.load()))")  # while there is a server to ask

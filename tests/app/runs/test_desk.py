@@ -12,8 +12,9 @@ import gradiator as gr
 from gradiator import Experiment, nn, optim
 from gradiator.training.files import autosave
 from gradiator_app import links, session
+from gradiator_app.lessons.classroom import shipped
 from gradiator_app.runs import uploads
-from gradiator_app.runs.registry import PAUSE_AFTER_SECONDS, RELEASE_AFTER_SECONDS, Registry
+from gradiator_app.runs.registry import MOST_LINGERING, PAUSE_AFTER_SECONDS, RELEASE_AFTER_SECONDS, Registry
 from gradiator_app.sharing.people import OWNER
 from gradiator_app.views.compare import CompareView
 from gradiator_app.views.files import FileButtons, continue_recent
@@ -138,6 +139,19 @@ def test_an_unwatched_run_pauses_unless_told_to_go_on(workbench, registry, keeps
         assert (workbench.trainer.state == "paused") == pauses
     again = session.workbench_at(workbench.desk.secret, "")
     assert again.trainer is workbench.trainer and bool(again.note) == (not keeps_training)
+
+
+def test_only_the_last_few_desks_linger_and_without_device_memory(registry):
+    workbenches = [session.workbench_for(shipped()["xor"]) for _ in range(MOST_LINGERING + 2)]
+    for each in workbenches:
+        step(each, 1)
+        each.mark_watched()
+    held = workbenches[-1].status.run.memory
+    registry.look_after(time.monotonic() + PAUSE_AFTER_SECONDS + 1)
+    assert workbenches[-1].trainer.wait(30) and workbenches[-1].status.run.memory < held
+    found = [registry.find(each.desk.secret)[0] for each in workbenches]
+    assert [desk is each.desk for desk, each in zip(found, workbenches, strict=True)] == [False] * 2 + [True] * 4
+    assert {desk.trainer.run.batch for desk in found} == {1}
 
 
 def test_a_released_desk_comes_back_whole_and_goes_on_with_the_same_bits(workbench, registry):

@@ -73,7 +73,8 @@ def test_no_control_on_a_followers_page_changes_the_teachers_desk():
     teacher = at_desk(TEACHER, 5)
     follower = Follower(teacher.desk, FIRST)
     dashboard, frames = page.build_following(follower)
-    before, used = (teacher.trainer.status, teacher.desk.revision), set()
+    before, used, notes = (teacher.trainer.status, teacher.desk.revision), set(), []
+    follower.param.watch(lambda change: notes.append(change.new), "note")
     messages = ["click", 2, " ", "ArrowRight", ["pause", None], ["go", 999], ["move", 1], ["batch", 1]]
     while controls := {each for part in dashboard.main for each in part.select(Control)} - used:
         for control in controls:
@@ -86,11 +87,26 @@ def test_no_control_on_a_followers_page_changes_the_teachers_desk():
             frames.pulse.painted = frames.pulse.frame
             frames.tick()
     settle(follower, teacher)
-    assert len(used) > 30 and follower.note == READ_ONLY
+    assert len(used) > 30 and READ_ONLY in notes
     assert (teacher.trainer.status, teacher.desk.revision) == before
     for order in (follower.reset, lambda: follower.edit(lr=1.0), lambda: follower.desk.delete(None)):
         with pytest.raises(AttributeError):
             order()
+
+
+def test_followers_share_an_answer_until_the_run_moves():
+    teacher, asked = at_desk(TEACHER, 5), []
+    followers = [Follower(teacher.desk, person) for person in (FIRST, SECOND)]
+
+    def batch_of(run):
+        asked.append(run.batch)
+        return run.batch
+
+    for batch in (5, 6):
+        assert [each.look(batch_of).result(30)[1] for each in followers] == [batch, batch]
+        teacher.trainer.step()
+        settle(teacher)
+    assert asked == [5, 6]
 
 
 def test_followers_see_the_teachers_own_curves_but_no_hand_in():

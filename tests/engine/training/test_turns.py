@@ -68,6 +68,18 @@ def test_the_teacher_gets_half_and_is_answered_before_anyone(device):
     assert device.log[-2:] == [("answer", teacher), ("answer", students[3])]
 
 
+def test_a_step_does_not_wait_for_a_crowd_to_catch_up(device):
+    for _ in range(25):
+        Client(device, 0.002)
+    clicker = Client(device, 0, answer_seconds=0.005)
+    for _ in range(5):
+        device.serve(0.2)
+        device.worker.wake(clicker)
+    clicker.turn_seconds = 0.002
+    device.serve(0.2)
+    assert clicker.trained
+
+
 def test_idling_earns_nothing(device):
     early = Client(device, 0.02)
     device.serve(10)
