@@ -70,11 +70,12 @@ class FrameLoop:
         self._document = pn.state.curdoc
         self._last_frame = self._last_look = -math.inf
         self._pace = ALONE
+        self._asked: Sequence[Slot] = ()
         self._costs = deque([0.0], maxlen=3)  # of the latest frames; a first one, or one with a collection, says little
         self._weight = TEACHERS_FRAMES if workbench.person.role == "teacher" else 1
         workbench.param.watch(lambda change: self.pulse.go_to(change.new), "leaving_for")
 
-    # What the `Pacer` asks, many times a second and without the document's lock.
+    # What the `Pacer` asks, many times a second. Another thread may be handling a click meanwhile.
 
     @property
     def load(self) -> float:
@@ -96,7 +97,7 @@ class FrameLoop:
         """Whether a whole frame is due. News of another state, such as a pause, goes first and alone."""
         if self._state_has_changed() or not self._has_room() or now < self._next_frame(now):
             return False
-        return self.workbench.stale or any(slot.answered for slot in self.visible())
+        return self.workbench.stale or any(slot.answered for slot in self._asked)
 
     def place_in_line(self, now: float) -> tuple[bool, bool, bool, float]:
         """Someone who has paused is waiting for that very picture."""
@@ -123,7 +124,8 @@ class FrameLoop:
         if self._has_room() and now >= self._next_frame(now) - FRAME_SECONDS:
             self._last_look = now
             self.before_asking()
-            for slot in self.visible():
+            self._asked = self.visible()
+            for slot in self._asked:
                 slot.ask()
 
     def _draw(self) -> None:
@@ -131,7 +133,8 @@ class FrameLoop:
             self.workbench.refresh()
         except Exception as error:  # raised by a view that watches the status
             self.workbench.report(error)
-        for slot in self.visible():
+        self._asked = self.visible()
+        for slot in self._asked:
             slot.draw()
         self.pulse.frame += 1
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 import weakref
 from typing import Any, ClassVar
@@ -17,6 +18,8 @@ BREATH_SECONDS = 0.002  # between two turns, for the clicks that arrived meanwhi
 PATIENCE_SECONDS = 0.05  # for a turn to begin, since a stalled connection can hold its document's lock
 FRAMES_SHARE = 0.65  # of the time, however many tabs there are; the rest is for training and clicks
 LOOK_SECONDS = 0.003  # for each tab, between two looks at an idle one
+
+log = logging.getLogger(__name__)
 
 
 class Tab:
@@ -69,7 +72,11 @@ class Pacer:
 
     async def _serve(self) -> None:
         while self._tabs:
-            await asyncio.sleep(BREATH_SECONDS if await self._give_a_turn() else IDLE_SECONDS)
+            try:
+                await asyncio.sleep(BREATH_SECONDS if await self._give_a_turn() else IDLE_SECONDS)
+            except Exception:  # every tab would freeze with this task
+                log.exception("Could not give the tabs their turns")
+                await asyncio.sleep(PATIENCE_SECONDS)
 
     async def _give_a_turn(self) -> bool:
         watched, now = [tab for tab in list(self._tabs) if tab.is_connected()], time.perf_counter()

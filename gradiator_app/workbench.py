@@ -205,9 +205,9 @@ class Workbench(param.Parameterized):
     @property
     def stale(self) -> bool:
         """Whether `refresh` has anything to do."""
-        futures = [future for future, _ in self._awaited] + ([self._next] if self._next else [])
+        futures = [self._next, *(future for future, _ in self._awaited)]
         moved = self._status_of(self.desk.trainer) is not self.status or self.desk.revision != self.revision
-        return moved or self._is_compiling() != self.compiling or any(future.done() for future in futures)
+        return moved or self._is_compiling() != self.compiling or any(future and future.done() for future in futures)
 
     def refresh(self) -> None:
         """Catch up with the background threads, and with other tabs. The frame loop calls this."""

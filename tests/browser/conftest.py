@@ -119,7 +119,7 @@ def visit(browser):
     """Opens an address in a page that may talk to that server alone, and may log no error."""
     faults, contexts = [], []
 
-    def visit(url, size=(1366, 768)):
+    def visit(url, size=(1366, 768), login=None):
         origin = re.match(r"http://[^/]+/", url)[0]
         contexts.append(browser.new_context(viewport={"width": size[0], "height": size[1]}))
         page = contexts[-1].new_page()
@@ -129,6 +129,8 @@ def visit(browser):
         )
         page.on("console", lambda said: said.type == "error" and faults.append(f"{said.text} {said.location['url']}"))
         page.on("pageerror", lambda error: faults.append(f"{error}\n{error.stack}"))
+        if login:  # not through Panel's own form, which fetches a font
+            page.request.post(f"{origin}login", form=login, max_redirects=0)
         page.add_init_script(KEEP_SOCKETS)
         page.goto(url)
         return page

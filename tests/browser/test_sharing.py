@@ -12,6 +12,7 @@ from gradiator_app.links import to_link
 
 SHARED = ["-c", "from gradiator_app.cli import app; app()", "--no-browser", "--share", "--address", "127.0.0.1"]
 PANEL_SERVE = ["-m", "panel", "serve", str(Path(gradiator_app.__file__).parent), "--address", "127.0.0.1"]
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 SPIRAL = f"experiment={to_link(Experiment.load('spiral'))}"
 
 
@@ -24,13 +25,9 @@ def expect_batch(batch, *pages):
         expect(page.get_by_text(f"After batch {batch}", exact=True)).to_be_visible()
 
 
-def status_of(url, **headers):
+def status_of(url):
     try:
-        return (
-            urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            .open(urllib.request.Request(url, headers=headers))
-            .status
-        )
+        return DIRECT.open(url).status
     except urllib.error.HTTPError as refusal:
         return refusal.code
 
@@ -66,11 +63,10 @@ def test_a_student_follows_takes_a_copy_and_comes_back_to_it_after_a_dropped_con
 def test_panel_serve_lets_in_only_those_who_sign_in_each_to_their_own_runs(visit, serving_from, tmp_path):
     (users := tmp_path / "users.json").write_text(json.dumps({"first": "one", "second": "two"}))
     with serving_from([*PANEL_SERVE, "--basic-auth", str(users), "--cookie-secret", "s" * 32]) as (_, url):
+        url = url.replace("127.0.0.1", "localhost")
+        assert "/login" in DIRECT.open(url).url
         for name, password in (("first", "one"), ("second", "two")):
-            page = visit(f"{url.replace('127.0.0.1', 'localhost')}")
-            page.locator("[name=username]").fill(name)
-            page.locator("[name=password]").fill(password)
-            page.keyboard.press("Enter")
+            page = visit(url, login={"username": name, "password": password})
             press(page, "Step")
             expect_batch(1, page)
             page.close()
