@@ -25,7 +25,7 @@ class Fit:
         self._against_true.add_layout(theme.paint(workbench, diagonal, line_color="muted"))
         self._dots(self._against_true, "true", "predicted", "accent")
         self._against_input = self._plot("input", "value")
-        self._input_name = self._against_input.xaxis.axis_label = PlainText(text="input")  # not TeX
+        self._input_name = "input"
         self._dots(self._against_input, "input", "true", "validation")
         curve = self._against_input.line("input", "predicted", source=self._points, line_width=3)
         theme.paint(workbench, curve.glyph, line_color="accent")
@@ -50,7 +50,8 @@ class Fit:
         }
         part = f" (first {len(order):,} samples)" * (len(order) < len(scores.rows))
         self._title.text = f"Predicted against true{part}"
-        self._input_name.text = data.feature_names[0] if data.feature_names else "input"
+        if (name := data.feature_names[0] if data.feature_names else "input") != self._input_name:
+            self._input_name, self._against_input.xaxis.axis_label = name, PlainText(text=name)  # not TeX
         # Both axes span the labels, so that the line of exact answers is the diagonal and holds still.
         low, high = float(scores.true.min()), float(scores.true.max())
         seen = np.clip(np.nan_to_num(scores.predicted, nan=low), -1e30, 1e30)

@@ -94,8 +94,8 @@ def test_a_chart_fills_the_window_and_follows_the_theme(trained):
     tab.button("Fill the window with this chart").first.click()
     tab.wait_until(lambda: chart(tab)["box"][2] > 1300 and chart(tab)["box"][3] > 550)
     tab.button("Step").click()
-    tab.expect_batch(21)
-    assert [len(chart(tab, index)["training"]["batch"]) for index in (0, 1)] == [21, 20]  # the hidden one is not sent
+    tab.wait_until(lambda: len(chart(tab)["training"]["batch"]) == 21)
+    assert len(chart(tab, 1)["training"]["batch"]) == 20  # the hidden one is not sent
 
     tab.page.keyboard.press("Escape")
     tab.wait_until(lambda: chart(tab)["box"] == before["box"])

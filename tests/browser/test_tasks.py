@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -21,7 +23,8 @@ def test_a_base_trains_in_view_and_the_text_tab_follows_its_sequel(open_dashboar
     expect(page.get_by_label("Loss of each token").get_by_role("button").last).to_have_text("↵")
 
     tab.button("Go on now").click()
-    expect(page.get_by_text("6,144 trainable and 60,480 frozen parameters")).to_be_visible()
+    # The letters in Python's manual, and so the size of the base, differ by version.
+    expect(page.get_by_text(re.compile(r"6,144 trainable and 6\d,\d{3} frozen parameters"))).to_be_visible()
     expect(page.get_by_text("Step 1 of 2")).to_be_hidden()
     tab.button("Fine-tune this run").click()
     with page.expect_download() as download:

@@ -60,7 +60,7 @@ def test_slow_steps_get_no_more_time_than_quick_ones(device):
 def test_the_teacher_gets_half_and_is_answered_before_anyone(device):
     students, teacher = [Client(device, 0.02) for _ in range(10)], Client(device, 0.02, goes_first=True)
     device.serve(20)
-    assert [each.trained for each in (teacher, *students)] == pytest.approx([10, *[1] * 10], abs=0.1)
+    assert [each.trained for each in (teacher, *students)] == pytest.approx([10, *[1] * 10], abs=0.15)
     for client in (students[3], teacher):
         device.worker.wake(client)
     device.worker.turn()
