@@ -52,7 +52,7 @@ class Pulse(Control):
     address = param.String(doc="The `?run=` by which a reload comes back to the same runs.")
     painted = -MOST_UNPAINTED  # nothing is sent until the page is up
 
-    _esm = static("pulse.js")
+    _esm = static("plot_sizes.js") + static("pulse.js")
 
     def go_to(self, address: str) -> None:
         self._send_msg(address)

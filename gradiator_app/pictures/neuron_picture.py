@@ -183,11 +183,11 @@ class NeuronPicture:
         drawing.hints.append(Hint(Box(0, y - 9, x, 18), f"{kind}s", meaning))
         drawing.labels.append(Label(x + 14, y, "Neuron's output", colours.text, 11, "left", "bold"))
         for step, colour in enumerate(KEY_COLOURS):
-            drawing.patches.append(Patch(Box(x + 122 + 11 * step, y - 5, 10, 10), colour))
-        drawing.labels += [Label(x + 115, y, "−", colours.muted, 12), Label(x + 206, y, "+", colours.muted, 12)]
+            drawing.patches.append(Patch(Box(x + 132 + 11 * step, y - 5, 10, 10), colour))
+        drawing.labels += [Label(x + 125, y, "−", colours.muted, 12), Label(x + 216, y, "+", colours.muted, 12)]
         meaning = "Blue is below 0, white is 0 and red above, on one scale for each layer. Click a neuron for more."
-        drawing.hints.append(Hint(Box(x + 10, y - 9, 205, 18), "What each neuron gives", meaning))
+        drawing.hints.append(Hint(Box(x + 10, y - 9, 215, 18), "What each neuron gives", meaning))
 
 
 def _names_width(heading: Heading) -> float:
-    return min(max(map(len, heading.names)) * 12 * LETTER_WIDTH, WIDEST_NAME) + 8 if heading.names else 0
+    return min(max(map(len, heading.names)) * 12 * LETTER_WIDTH, WIDEST_NAME) + 14 if heading.names else 0

@@ -163,6 +163,7 @@ class Chart(pn.viewable.Viewer):
 
     def _make_plot(self, x_range: models.Range1d) -> Any:
         plot: Any = theme.figure(self.workbench, "Curves", x_range=x_range, y_range=(0, 1), min_border_right=16)
+        plot.min_border_top = 9  # for the upper half of the highest label
         plot.min_border_left = 56  # so that the curve stays put when the labels change width
         plot.xaxis.formatter = models.NumeralTickFormatter(format="0,0")
         plot.xaxis.ticker.update(min_interval=1, desired_num_ticks=5)

@@ -3,6 +3,7 @@
 import panel as pn
 
 from gradiator_app import theme
+from gradiator_app.presets import description_of
 from gradiator_app.sharing.follower import Follower
 from gradiator_app.sharing.people import CLASS, OWN_DESK
 from gradiator_app.widgets import Button, Text
@@ -16,7 +17,7 @@ def class_header(follower: Follower) -> pn.Row:
         title, experiment = follower.status.run.name, follower.experiment
         mark = {"border-left": f"6px solid {follower.colour}"}
         name.param.update(text=title, hint=f"The teacher's run: {title}", styles=mark)
-        description.text = description.hint = experiment.description if experiment else ""
+        description.text = description.hint = description_of(experiment)
 
     follower.param.watch(draw, ["trainer", "revision", "colour"])
     draw()

@@ -1,6 +1,5 @@
 """The top line: which experiment and run this is, where it runs, and the buttons for files."""
 
-import functools
 from collections.abc import Callable
 
 import panel as pn
@@ -9,6 +8,7 @@ from gradiator import Experiment
 from gradiator_app import theme
 from gradiator_app.lessons.classroom import Classroom, shipped
 from gradiator_app.presenter import LargeType, present_button
+from gradiator_app.presets import description_of, preset_name, presets
 from gradiator_app.views.class_header import way_back
 from gradiator_app.views.files import FileButtons
 from gradiator_app.views.profile import device_badge
@@ -16,11 +16,6 @@ from gradiator_app.widgets import Menu, Text
 
 OWN = ""  # the menu's value while the experiment is no preset
 LESSON = "lesson:"  # goes before a shipped lesson's name, and stands alone for a teacher's own
-
-
-@functools.cache
-def presets() -> dict[str, Experiment]:
-    return {name: Experiment.load(name) for name in Experiment.presets()}
 
 
 class Header(pn.viewable.Viewer):
@@ -65,8 +60,7 @@ class Header(pn.viewable.Viewer):
         if self.workbench.starting:
             return
         experiment, run = self.workbench.experiment, self.workbench.status.run
-        settings = experiment.to_dict() if experiment else None
-        name = next((name for name, preset in presets().items() if preset.to_dict() == settings), OWN)
+        name = preset_name(experiment) or OWN
         options = [[name, preset.title] for name, preset in presets().items()]
         title = experiment.title if experiment else run.name
         edited = any(each == title for _, each in options)
@@ -82,8 +76,7 @@ class Header(pn.viewable.Viewer):
         current, mark = self.workbench.desk.current.name, {"border-left": f"6px solid {self.workbench.colour}"}
         self._run.param.update(text=current, hint=f"The current run: {current}", styles=mark)
         self._run.visible = current != title or len(self.workbench.desk.runs) > 1
-        # A preset's description may be untrue of an edited copy.
-        description = experiment.description if experiment and not (name == OWN and edited) else ""
+        description = description_of(experiment)
         self._description.param.update(text=description, hint=description)
         self._device.param.update(
             visible=not self.classroom.presenting,

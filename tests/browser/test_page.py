@@ -17,11 +17,14 @@ from gradiator_app import session
 from gradiator_app.runs.registry import RELEASE_AFTER_SECONDS, registry
 
 READY = "document.documentElement.dataset.frame !== undefined"
+PLOTS_FIT = """[...Bokeh.index.all_views()].filter((view) => view.frame)
+    .every((view) => Math.abs(view.canvas_view.bbox.height - view.el.offsetHeight) < 3)"""
 
 
 @pytest.mark.parametrize("size", [(1366, 768), (1920, 1080)])
 def test_everything_fits_one_screen(open_dashboard, size):
     tab = open_dashboard("spiral", size=size)
+    tab.page.wait_for_function(PLOTS_FIT)
     tab.button("Stop").click()
     tab.button("Summary").click()
     for name in ("Toggle theme", "Reset", "Extend", "Zoom out", "Close the inspector"):

@@ -45,7 +45,7 @@ def test_rewinding_forking_and_stopping_at_a_breakpoint(open_dashboard, run):
     page.mouse.move(page.evaluate(CHART, 20)["x"], y, steps=8)
     page.mouse.up()
     tab.expect_batch(20)
-    assert page.evaluate(CHART, 0)["lines"] == [20, 90]
+    tab.wait_until(lambda: page.evaluate(CHART, 0)["lines"] == [20, 90])
     expect(page.get_by_label("Learning rate", exact=True)).to_have_value("0.03")
     for key, batch in (("Home", 0), ("Shift+ArrowRight", 10), ("End", 90)):
         timeline.press(key)
