@@ -2,6 +2,7 @@
 
 import logging
 import math
+import statistics
 import time
 import warnings
 from collections import deque
@@ -19,6 +20,8 @@ from gradiator_app.workbench import Workbench
 FRAME_SECONDS = 0.068  # the least time between frames
 LOOK_SECONDS = 0.02  # and between two looks for something to draw
 HURRY_SECONDS = 0.3  # after a click, the tab goes before those that are only watched
+FLOOR_SECONDS = 0.1
+CROWDED_SECONDS = 0.2  # between frames
 TEACHERS_FRAMES = 3  # for each of a student's, on a crowded server
 OWN_RUN_LOAD = 3  # in frames: a run of their own must also be trained and looked into
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
@@ -70,8 +73,9 @@ class FrameLoop:
         self._document = pn.state.curdoc
         self._last_frame = self._last_look = -math.inf
         self._pace = ALONE
+        self._cost, self._skips_curves = 0.0, False
         self._asked: Sequence[Slot] = ()
-        self._costs = deque([0.0], maxlen=3)  # of the latest frames; a first one, or one with a collection, says little
+        self._costs = deque([0.0], maxlen=5)  # of the latest frames, among which a first one says little
         self._weight = TEACHERS_FRAMES if workbench.person.role == "teacher" else 1
         workbench.param.watch(lambda change: self.pulse.go_to(change.new), "leaving_for")
 
@@ -83,14 +87,15 @@ class FrameLoop:
         if self.workbench.status.state != "running" or not self._has_room():
             return 0.0
         has_own_run = self.workbench.person.is_guest and self.workbench.can_command
-        return min(self._costs) * self._weight * (OWN_RUN_LOAD if has_own_run else 1)
+        return self._cost * self._weight * (OWN_RUN_LOAD if has_own_run else 1)
 
     def wants_turn(self, now: float) -> bool:
         if self._state_has_changed() and self._has_room(extra=True):
             return True
         if not self._has_room() or now < (asking_from := self._next_frame(now) - FRAME_SECONDS):
             return False
-        gap = LOOK_SECONDS if self._is_hurried(now) else max(LOOK_SECONDS, self._pace.looks)
+        is_waiting = self._is_hurried(now) and self.workbench.position.state != "running"
+        gap = LOOK_SECONDS if is_waiting else max(LOOK_SECONDS, self._pace.looks)
         return self._last_look < asking_from or now >= self._last_look + gap or self.would_draw(now)
 
     def would_draw(self, now: float) -> bool:
@@ -98,6 +103,11 @@ class FrameLoop:
         if self._state_has_changed() or not self._has_room() or now < self._next_frame(now):
             return False
         return self.workbench.stale or any(slot.answered for slot in self._asked)
+
+    def has_the_floor(self, now: float) -> bool:
+        """A teacher's click on a playing run may be Pause, and a busy event loop would hold up its way there."""
+        is_teachers, is_playing = self.workbench.person.role == "teacher", self.workbench.position.state == "running"
+        return is_teachers and is_playing and now < last_used(self._document) + FLOOR_SECONDS
 
     def place_in_line(self, now: float) -> tuple[bool, bool, bool, float]:
         """Someone who has paused is waiting for that very picture."""
@@ -117,8 +127,9 @@ class FrameLoop:
         elif may_draw and self.would_draw(now):
             began = time.thread_time()
             with pn.io.hold():
-                self._draw()
+                self._draw(now)
             self._costs.append(time.thread_time() - began)  # the clock on the wall would also count the training
+            self._cost = statistics.median_low(self._costs)
             self._last_frame = now
         # Not sooner, or a slow pace would show pictures that are a whole frame old.
         if self._has_room() and now >= self._next_frame(now) - FRAME_SECONDS:
@@ -128,9 +139,15 @@ class FrameLoop:
             for slot in self._asked:
                 slot.ask()
 
-    def _draw(self) -> None:
+    def _draw(self, now: float) -> None:
+        # Curves cost as much as a picture and change less, so in a crowd every other frame leaves them as they are.
+        is_spaced_out = self._gap(now) > CROWDED_SECONDS and any(slot.answered for slot in self._asked)
+        self._skips_curves = is_spaced_out and not self._skips_curves
         try:
-            self.workbench.refresh()
+            if self._skips_curves:
+                self.workbench.announce()
+            else:
+                self.workbench.refresh()
         except Exception as error:  # raised by a view that watches the status
             self.workbench.report(error)
         self._asked = self.visible()
@@ -149,5 +166,8 @@ class FrameLoop:
         return self.workbench.person.role == "teacher" or now < last_used(self._document) + HURRY_SECONDS
 
     def _next_frame(self, now: float) -> float:
+        return self._last_frame + self._gap(now)
+
+    def _gap(self, now: float) -> float:
         is_watching = self.workbench.position.state == "running" and now >= last_used(self._document) + HURRY_SECONDS
-        return self._last_frame + max(FRAME_SECONDS, self._pace.frames / self._weight if is_watching else 0.0)
+        return max(FRAME_SECONDS, self._pace.frames / self._weight if is_watching else 0.0)

@@ -14,7 +14,7 @@ from panel.io.state import set_curdoc
 from gradiator_app.frames import FrameLoop, Pace
 
 IDLE_SECONDS = 0.01  # how soon a tab can notice a pause
-BREATH_SECONDS = 0.002  # between two turns, for the clicks that arrived meanwhile
+FRAMES_AT_ONCE = 3  # between two surveys of all tabs, which is also how many frames a pause can wait behind
 PATIENCE_SECONDS = 0.05  # for a turn to begin, since a stalled connection can hold its document's lock
 FRAMES_SHARE = 0.65  # of the time, however many tabs there are; the rest is for training and clicks
 LOOK_SECONDS = 0.003  # for each tab, between two looks at an idle one
@@ -73,16 +73,17 @@ class Pacer:
     async def _serve(self) -> None:
         while self._tabs:
             try:
-                await asyncio.sleep(BREATH_SECONDS if await self._give_a_turn() else IDLE_SECONDS)
+                await asyncio.sleep(0 if await self._give_turns() else IDLE_SECONDS)
             except Exception:  # every tab would freeze with this task
                 log.exception("Could not give the tabs their turns")
                 await asyncio.sleep(PATIENCE_SECONDS)
 
-    async def _give_a_turn(self) -> bool:
+    async def _give_turns(self) -> bool:
         watched, now = [tab for tab in list(self._tabs) if tab.is_connected()], time.perf_counter()
         for tab in watched:
             tab.frames.workbench.mark_watched()
-        waiting = [tab for tab in watched if not tab.has_turn and tab.frames.wants_turn(now)]
+        heard = [tab for tab in watched if tab.frames.has_the_floor(now)] or watched
+        waiting = [tab for tab in heard if not tab.has_turn and tab.frames.wants_turn(now)]
         if not waiting:
             return False
         pace = Pace(sum(tab.frames.load for tab in watched) / FRAMES_SHARE, LOOK_SECONDS * len(watched))
@@ -90,7 +91,7 @@ class Pacer:
         drawing = [tab for tab in waiting if tab.frames.would_draw(now)]
         # Telling a tab of a pause, or looking at one with nothing to draw, is quick enough to do for all together.
         turns = [self._turn(tab, pace, may_draw=False) for tab in waiting if tab not in drawing]
-        turns += [self._turn(tab, pace, may_draw=True) for tab in drawing[:1]]
+        turns += [self._turn(tab, pace, may_draw=True) for tab in drawing[:FRAMES_AT_ONCE]]
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(turns[-1].wait(), PATIENCE_SECONDS)
         return True

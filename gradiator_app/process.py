@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import sys
 
 from bokeh.settings import settings
 
@@ -12,5 +13,8 @@ def prepare() -> None:
     # A full collection walks every object of Panel and Bokeh, which stops the page and training for 0.2 s.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    # Open pages must soon reach the oldest generation too, since the middle one is walked whole and often.
+    gc.set_threshold(20_000, 0, 200)
+    # A click passes through three threads, and by default waits 5 ms for each of its many turns at the interpreter.
+    sys.setswitchinterval(0.001)
     settings.perform_document_validation = False  # the same page every time, and the tests have checked it

@@ -11,7 +11,8 @@ from typing import ClassVar, Protocol
 
 from gradiator.backends.base import Backend
 
-REST_SECONDS, LONGEST_REST = 0.012, 0.3  # for each busy client; see `Worker._serve_one`
+REST_SECONDS = 0.012  # for each busy client; see `Worker._serve_one`
+SHORTEST_REST, LONGEST_REST = 0.03, 0.3
 SHORT_TURN_SECONDS = 0.005
 
 
@@ -118,9 +119,10 @@ class Worker:
         if is_asking or account.is_starting:
             account.queues_until = end + cost * rivals
         account.is_starting = is_asking and (account.is_starting or client not in self._busy)
-        if not (is_asking or client.goes_first):
-            account.rests_until = start + min(REST_SECONDS * self.crowd, LONGEST_REST)
+        if not is_asking:
+            rest = 0 if client.goes_first else REST_SECONDS * self.crowd
+            account.rests_until = start + min(max(rest, SHORTEST_REST), LONGEST_REST)
         self._busy.pop(client, None)
         if due < math.inf:
-            # A turn costs more than a small batch. In a crowd, runs with a speed limit take fewer and longer ones.
+            # A turn costs more than a small batch. Runs with a speed limit take fewer and longer ones.
             self._busy[client] = max(due, account.rests_until) if due > end else due
