@@ -21,7 +21,7 @@ FRAME_SECONDS = 0.068  # the least time between frames
 LOOK_SECONDS = 0.02  # and between two looks for something to draw
 HURRY_SECONDS = 0.3  # after a click, the tab goes before those that are only watched
 FLOOR_SECONDS = 0.1
-CROWDED_SECONDS = 0.2  # between frames
+CROWDED_SECONDS = 0.2  # between frames; the teacher's are never further apart
 TEACHERS_FRAMES = 3  # for each of a student's, on a crowded server
 OWN_RUN_LOAD = 3  # in frames: a run of their own must also be trained and looked into
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
@@ -76,7 +76,8 @@ class FrameLoop:
         self._cost, self._skips_curves = 0.0, False
         self._asked: Sequence[Slot] = ()
         self._costs = deque([0.0], maxlen=5)  # of the latest frames, among which a first one says little
-        self._weight = TEACHERS_FRAMES if workbench.person.role == "teacher" else 1
+        self._is_teachers = workbench.person.role == "teacher"
+        self._weight = TEACHERS_FRAMES if self._is_teachers else 1
         workbench.param.watch(lambda change: self.pulse.go_to(change.new), "leaving_for")
 
     # What the `Pacer` asks, many times a second. Another thread may be handling a click meanwhile.
@@ -94,7 +95,7 @@ class FrameLoop:
             return True
         if not self._has_room() or now < (asking_from := self._next_frame(now) - FRAME_SECONDS):
             return False
-        is_waiting = self._is_hurried(now) and self.workbench.position.state != "running"
+        is_waiting = self._is_hurried(now) and not self._is_playing
         gap = LOOK_SECONDS if is_waiting else max(LOOK_SECONDS, self._pace.looks)
         return self._last_look < asking_from or now >= self._last_look + gap or self.would_draw(now)
 
@@ -106,13 +107,11 @@ class FrameLoop:
 
     def has_the_floor(self, now: float) -> bool:
         """A teacher's click on a playing run may be Pause, and a busy event loop would hold up its way there."""
-        is_teachers, is_playing = self.workbench.person.role == "teacher", self.workbench.position.state == "running"
-        return is_teachers and is_playing and now < last_used(self._document) + FLOOR_SECONDS
+        return self._is_teachers and self._is_playing and now < last_used(self._document) + FLOOR_SECONDS
 
     def place_in_line(self, now: float) -> tuple[bool, bool, bool, float]:
         """Someone who has paused is waiting for that very picture."""
-        is_teachers, is_playing = self.workbench.person.role == "teacher", self.workbench.position.state == "running"
-        return not is_teachers, not self._is_hurried(now), is_playing, self._last_frame
+        return not self._is_teachers, not self._is_hurried(now), self._is_playing, self._last_frame
 
     # The turn itself
 
@@ -155,6 +154,10 @@ class FrameLoop:
             slot.draw()
         self.pulse.frame += 1
 
+    @property
+    def _is_playing(self) -> bool:
+        return self.workbench.position.state == "running"
+
     def _state_has_changed(self) -> bool:
         return self.workbench.trainer.state != self.workbench.position.state
 
@@ -163,11 +166,12 @@ class FrameLoop:
         return self.pulse.frame - self.pulse.painted < MOST_UNPAINTED + (extra and self.pulse.painted >= 0)
 
     def _is_hurried(self, now: float) -> bool:
-        return self.workbench.person.role == "teacher" or now < last_used(self._document) + HURRY_SECONDS
+        return self._is_teachers or now < last_used(self._document) + HURRY_SECONDS
 
     def _next_frame(self, now: float) -> float:
         return self._last_frame + self._gap(now)
 
     def _gap(self, now: float) -> float:
-        is_watching = self.workbench.position.state == "running" and now >= last_used(self._document) + HURRY_SECONDS
-        return max(FRAME_SECONDS, self._pace.frames / self._weight if is_watching else 0.0)
+        is_watching = self._is_playing and now >= last_used(self._document) + HURRY_SECONDS
+        gap = self._pace.frames / self._weight if is_watching else 0.0
+        return max(FRAME_SECONDS, min(gap, CROWDED_SECONDS) if self._is_teachers else gap)

@@ -2,7 +2,6 @@
 
 import functools
 import gc
-import sys
 
 from bokeh.settings import settings
 
@@ -15,6 +14,4 @@ def prepare() -> None:
     gc.freeze()
     # Open pages must soon reach the oldest generation too, since the middle one is walked whole and often.
     gc.set_threshold(20_000, 0, 200)
-    # A click passes through three threads, and by default waits 5 ms for each of its many turns at the interpreter.
-    sys.setswitchinterval(0.001)
     settings.perform_document_validation = False  # the same page every time, and the tests have checked it
