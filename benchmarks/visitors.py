@@ -5,6 +5,7 @@ Thirty real browsers would take the server's cores from it, which they do not in
 
 import asyncio
 import json
+import math
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ class Visitor:
         self.cookies: dict[str, str] = {}
         self.is_painting = True  # False for a frozen or hidden tab
         self.frames = self.pictures = self.received = 0  # pictures are the frames that hold arrays
+        self._told = -math.inf
         self._changed = asyncio.Event()
 
     async def open(self, url: str) -> "Visitor":
@@ -123,8 +125,10 @@ class Visitor:
                 self._controls[model["id"]] = self._properties[data["id"]] = data["attributes"]
 
     def _acknowledge(self) -> None:
-        if self.is_painting:
-            self._tell(self._pulse, self._controls[self._pulse].get("frame", 0))
+        pulse = self._controls[self._pulse]
+        if self.is_painting and (frame := pulse.get("frame", 0)) >= self._told + pulse.get("every", 1):
+            self._told = frame
+            self._tell(self._pulse, frame)
 
     def _tell(self, control: str, message: object) -> None:
         self._event("data_event", [["model", {"id": control}], ["data", message]])

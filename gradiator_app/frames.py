@@ -14,7 +14,7 @@ import param
 from tornado.websocket import WebSocketClosedError
 
 from gradiator_app.views.slot import Slot
-from gradiator_app.widgets import Control, last_used, static
+from gradiator_app.widgets import Control, change, last_used, static
 from gradiator_app.workbench import Workbench
 
 FRAME_SECONDS = 0.068  # the least time between frames
@@ -22,8 +22,9 @@ LOOK_SECONDS = 0.02  # and between two looks for something to draw
 HURRY_SECONDS = 0.3  # after a click, the tab goes before those that are only watched
 FLOOR_SECONDS = 0.1
 CROWDED_SECONDS = 0.2  # between frames; the teacher's are never further apart
+CURVES_SECONDS = 1.0
 TEACHERS_FRAMES = 3  # for each of a student's, on a crowded server
-OWN_RUN_LOAD = 3  # in frames: a run of their own must also be trained and looked into
+OWN_RUN_LOAD = 4  # in frames: a run of their own must also be trained and looked into
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
 
 
@@ -52,6 +53,7 @@ class Pulse(Control):
     """Counts the frames sent, and hears from the browser which of them it has painted."""
 
     frame = param.Integer(default=0)
+    every = param.Integer(default=1, doc="How many frames the browser paints before it says so.")
     address = param.String(doc="The `?run=` by which a reload comes back to the same runs.")
     painted = -MOST_UNPAINTED  # nothing is sent until the page is up
 
@@ -71,14 +73,14 @@ class FrameLoop:
         self.pulse = Pulse(address=workbench.address)
         self.before_asking: Callable[[], object] = lambda: None
         self._document = pn.state.curdoc
-        self._last_frame = self._last_look = -math.inf
+        self._last_frame = self._last_look = self._last_curves = -math.inf
         self._pace = ALONE
-        self._cost, self._skips_curves = 0.0, False
+        self._cost = 0.0
         self._asked: Sequence[Slot] = ()
-        self._costs = deque([0.0], maxlen=5)  # of the latest frames, among which a first one says little
+        self._costs = deque([0.0], maxlen=6)  # of the latest frames, of which the dearest says little
         self._is_teachers = workbench.person.role == "teacher"
         self._weight = TEACHERS_FRAMES if self._is_teachers else 1
-        workbench.param.watch(lambda change: self.pulse.go_to(change.new), "leaving_for")
+        workbench.param.watch(lambda news: self.pulse.go_to(news.new), "leaving_for")
 
     # What the `Pacer` asks, many times a second. Another thread may be handling a click meanwhile.
 
@@ -128,7 +130,7 @@ class FrameLoop:
             with pn.io.hold():
                 self._draw(now)
             self._costs.append(time.thread_time() - began)  # the clock on the wall would also count the training
-            self._cost = statistics.median_low(self._costs)
+            self._cost = statistics.mean(sorted(self._costs)[:-1])
             self._last_frame = now
         # Not sooner, or a slow pace would show pictures that are a whole frame old.
         if self._has_room() and now >= self._next_frame(now) - FRAME_SECONDS:
@@ -139,13 +141,15 @@ class FrameLoop:
                 slot.ask()
 
     def _draw(self, now: float) -> None:
-        # Curves cost as much as a picture and change less, so in a crowd every other frame leaves them as they are.
-        is_spaced_out = self._gap(now) > CROWDED_SECONDS and any(slot.answered for slot in self._asked)
-        self._skips_curves = is_spaced_out and not self._skips_curves
+        is_crowded = self._gap(now) > CROWDED_SECONDS
+        change(self.pulse, every=MOST_UNPAINTED if is_crowded else 1)  # hearing of a frame costs a third of sending it
+        # Curves cost as much as a picture and change less, so in a crowd some frames leave them as they are.
+        may_skip = is_crowded and now < self._last_curves + CURVES_SECONDS
         try:
-            if self._skips_curves:
+            if may_skip and any(slot.answered for slot in self._asked):
                 self.workbench.announce()
             else:
+                self._last_curves = now
                 self.workbench.refresh()
         except Exception as error:  # raised by a view that watches the status
             self.workbench.report(error)

@@ -1,13 +1,14 @@
 // Tells the server which frame is on the screen. A hidden or frozen tab says nothing, and so is sent nothing.
 export function render({ model, view }) {
+  let told = -Infinity
   const acknowledge = () => requestAnimationFrame(() => {
     document.documentElement.dataset.frame = model.frame // for tests and benchmarks
-    model.send_msg(model.frame)
+    if (model.frame >= told + model.every) model.send_msg((told = model.frame))
   })
   model.on("frame", acknowledge)
   acknowledge()
 
-  addEventListener("online", acknowledge) // a connection that died in the meantime is only noticed by using it
+  addEventListener("online", () => model.send_msg(told)) // a connection that died in the meantime is only noticed by using it
 
   const addressOf = (run) => {
     const address = new URL(location)

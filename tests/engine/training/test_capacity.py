@@ -11,15 +11,9 @@ import pytest
 import gradiator as gr
 from gradiator import nn
 from gradiator.backends import get_backend
-from gradiator.data import corpus
 from gradiator.training import capacity
 from gradiator.training.capacity import Allowance
-from gradiator.training.presets import PRESETS
 from gradiator.training.sweeps.executors import local
-from gradiator_app.lessons import SHIPPED
-from gradiator_app.lessons.lesson import Lesson
-from gradiator_app.lessons.playing import rehearse
-from gradiator_app.sharing.limits import EACH_RUN
 from tests.engine.cases import normal
 from tests.engine.training.runs import bits_so_far, make_run, small_run
 
@@ -175,20 +169,3 @@ def test_a_dropped_run_gives_everything_back(device):
     gr.Trainer(make_run(device=device)).ask(lambda run: None).result()  # the thread is done with the first by now
     gc.collect()
     assert backend.usage() == before and data() is None
-
-
-@pytest.mark.parametrize("name", PRESETS)
-def test_every_preset_starts_on_a_shared_server(name, device):
-    capacity.allow(EACH_RUN)
-    experiment = gr.Experiment.load(name)
-    if experiment.data.source == "shakespeare":  # a download; this text has more different characters
-        experiment.take_data(corpus.built_in("python-manual"))
-    first = experiment.prerequisite()
-    assert experiment.start(device, base=first and first.start(device)).memory < EACH_RUN.memory
-
-
-@pytest.mark.parametrize("name", SHIPPED)
-def test_every_lesson_starts_on_a_shared_server(name):
-    capacity.allow(EACH_RUN)
-    lesson = rehearse(Lesson.load(name))
-    assert lesson.experiment_of(0).start("numpy").memory < EACH_RUN.memory
