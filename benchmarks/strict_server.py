@@ -4,23 +4,25 @@ import logging
 import os
 import sys
 import traceback
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from pathlib import Path
 
 import pooch
+from loky.process_executor import ShutdownExecutorError
 
 import gradiator
 import gradiator_app
 
 MOST_MEMORY = 8 * 2**30
 OWN_CODE = (*gradiator.__path__, *gradiator_app.__path__)
-TAB_HAS_GONE = "Failed sending message as connection was closed"  # a warning of Bokeh's, on a reload
 REFUSALS = (ValueError, ArithmeticError, MemoryError, gradiator.DeviceError)
 SLIPS = (TypeError, AttributeError, LookupError, NameError, AssertionError)
 
 
 def is_meant(error: BaseException) -> bool:
     """Whether Gradiator raised it to refuse something. NumPy's ValueError is a slip, and so is a reworded TypeError."""
+    if isinstance(error, CancelledError | ShutdownExecutorError):  # how the members of a cancelled sweep end
+        return True
     frames = traceback.extract_tb(error.__traceback__)
     is_own = not frames or (frames[-1].filename.startswith(OWN_CODE) and frames[-1].line.startswith("raise "))
     return is_own and isinstance(error, REFUSALS) and not isinstance(error.__context__, SLIPS)
@@ -46,7 +48,6 @@ def serve(log: str) -> None:
     handler = logging.StreamHandler()
     handler.setLevel(logging.WARNING)
     logging.getLogger("panel").handlers = [handler]  # its own writes to stdout
-    logging.getLogger("bokeh.server.views.ws").addFilter(lambda record: record.msg != TAB_HAS_GONE)
     Future.set_exception, Workbench.report = map(_revealing, (Future.set_exception, Workbench.report))
     server.serve(0, open_browser=False)
 

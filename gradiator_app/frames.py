@@ -1,17 +1,14 @@
 """The frame loop: the one place where a tab catches up with training."""
 
-import logging
 import math
 import statistics
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import panel as pn
 import param
-from tornado.websocket import WebSocketClosedError
 
 from gradiator_app.views.slot import Slot
 from gradiator_app.widgets import Control, change, last_used, static
@@ -26,17 +23,6 @@ CURVES_SECONDS = 1.0
 TEACHERS_FRAMES = 3  # for each of a student's, on a crowded server
 OWN_RUN_LOAD = 4  # in frames: a run of their own must also be trained and looked into
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
-
-
-def _is_worth_logging(record: logging.LogRecord) -> bool:
-    """A frame that was on its way when its tab was closed or reloaded is no fault."""
-    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
-
-
-logging.getLogger("asyncio").addFilter(_is_worth_logging)
-# BokehJS takes a control that has just arrived for one of its own making, and if its next message is from that
-# control, sends the whole control along. The server keeps the one it has, and so nothing is lost.
-warnings.filterwarnings("ignore", "reference already known")
 
 
 class Pace(NamedTuple):
@@ -57,7 +43,7 @@ class Pulse(Control):
     address = param.String(doc="The `?run=` by which a reload comes back to the same runs.")
     painted = -MOST_UNPAINTED  # nothing is sent until the page is up
 
-    _esm = static("plot_sizes.js") + static("pulse.js")
+    _esm = static("bokeh_faults.js") + static("pulse.js")
 
     def go_to(self, address: str) -> None:
         self._send_msg(address)

@@ -40,6 +40,7 @@ class Views:
         for chart in curves.charts:
             chart.layout.visible = filled is chart or (filled is None and not is_folded)
             chart.plot.update(**LARGE_BORDERS if is_large else self._borders)
+        curves.timeline.border = curves.charts[0].plot.min_border_right
         curves.legend.styles = LEGEND_PLACE | ({"display": "none"} if is_folded and not filled else {})
         # The timeline stays, whatever fills the window, except that a presented walk gets all the room.
         curves.layout.visible = not (is_large and is_walking and self._lower.visible)

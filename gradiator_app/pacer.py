@@ -12,6 +12,7 @@ from bokeh.document import Document
 from panel.io.state import set_curdoc
 
 from gradiator_app.frames import FrameLoop, Pace
+from gradiator_app.process import tidier
 
 IDLE_SECONDS = 0.01  # how soon a tab can notice a pause
 FRAMES_AT_ONCE = 3  # between two surveys of all tabs, which is also how many frames a pause can wait behind
@@ -65,6 +66,7 @@ class Pacer:
         if tab:
             del self._tabs[tab]
             tab.frames.workbench.close()
+            tidier.has_work = True
 
     def _start(self) -> None:
         if self._serving is None or self._serving.done():

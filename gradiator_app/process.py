@@ -1,9 +1,20 @@
-"""Settings for a whole process that serves the dashboard."""
+"""Settings and housekeeping for a whole process that serves the dashboard."""
 
+import ctypes
 import functools
 import gc
+import logging
+import sys
+import time
+import warnings
 
 from bokeh.settings import settings
+from tornado.websocket import WebSocketClosedError
+
+# What Bokeh and Panel warn of when a tab is closed or reloaded while a frame is on its way.
+TAB_HAS_GONE = ("Failed sending message as connection was closed", "scheduled to discard but came back to life")
+LOGGERS = ("asyncio", "bokeh.server.views.ws", "bokeh.server.contexts", "panel.io.document")
+TIDYING_SHARE = 0.05  # of the time, since a collection stops every thread
 
 
 @functools.cache
@@ -15,3 +26,37 @@ def prepare() -> None:
     # Open pages must soon reach the oldest generation too, since the middle one is walked whole and often.
     gc.set_threshold(20_000, 0, 200)
     settings.perform_document_validation = False  # the same page every time, and the tests have checked it
+
+
+@functools.cache
+def silence_false_alarms() -> None:
+    for name in LOGGERS:
+        logging.getLogger(name).addFilter(_is_worth_logging)
+    # BokehJS takes a control that has just arrived for one of its own making, and if its next message is from that
+    # control, sends the whole control along. The server keeps the one it has, and so nothing is lost.
+    warnings.filterwarnings("ignore", "reference already known")
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    is_closed = record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError)
+    return not is_closed and not str(record.msg).endswith(TAB_HAS_GONE)
+
+
+class Tidier:
+    """Gives back the memory of closed tabs and desks. Left to pile up, it would stay with the process for good."""
+
+    def __init__(self) -> None:
+        self.has_work = False
+        self._due = 0.0
+
+    def tidy_if_due(self) -> None:
+        if self.has_work and (began := time.monotonic()) >= self._due:
+            self.has_work = False
+            gc.collect()
+            # Only glibc has this, and needs it: it keeps freed memory that lies below any in use.
+            if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+                trim(0)
+            self._due = began + (time.monotonic() - began) / TIDYING_SHARE
+
+
+tidier = Tidier()

@@ -8,7 +8,7 @@ from gradiator import Experiment
 from gradiator.training import capacity
 from gradiator.training.files.archive import FileError
 from gradiator.training.files.autosave import recent_runs
-from gradiator_app import links, page, theme
+from gradiator_app import links, page, process, theme
 from gradiator_app.frames import FrameLoop
 from gradiator_app.lessons import classroom
 from gradiator_app.lessons.lesson import Lesson
@@ -30,6 +30,7 @@ def open_page(lesson: Lesson | None = None, shared: ClassLinks | None = None) ->
     if document is None or document.session_context is None:
         raise RuntimeError("The dashboard needs a server. Start it with `gradiator`.")
     visit, pacer = Visit.of(document.session_context.request), Pacer.of(document)  # type: ignore[attr-defined]
+    process.silence_false_alarms()
     document.theme = theme.PLOTS
     try:
         person = shared.admit(visit) if shared else access.admit(visit)

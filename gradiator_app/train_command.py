@@ -43,6 +43,8 @@ def train(
     columns = {"inputs": inputs, "without": without, "categories": categories}
     if resume and (source or data or base or test or any((table | columns).values())):
         fail("--resume goes on with a run as it was saved, so it takes no preset, --data or --base.", BAD_INPUT)
+    if source and Path(source).suffix.lower() in READERS:
+        fail(f"{source} is data. Name a preset to train on it, as in: gradiator train penguins --data FILE", BAD_INPUT)
     if target := target or resume:
         terminal.check_target(target, overwrite or (resume is not None and resume.resolve() == target.resolve()))
     try:

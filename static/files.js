@@ -30,7 +30,8 @@ export function render({ model }) {
     const [address, code] = classLink ? classLink.split("?key=") : [location.origin + location.pathname]
     const joining = classLink ? [
       explanation("Students follow your run, and can take their own copy. They go to this address and type the code:"),
-      element("p", { className: "joining" }, address, element("br"), element("strong", {}, code)),
+      ...[["Address", address], ["Code", code]].map(([name, text]) =>
+        element("p", { className: "joining" }, element("small", {}, name), element("strong", {}, text))),
       copyable("Class link", classLink),
       element("h3", {}, "Or this experiment alone"),
     ] : []

@@ -67,13 +67,13 @@ export function render({ model }) {
     go(shown() + move)
   }
 
-  const fit = () => (box.style.width = model.frame_width ? `${model.frame_width}px` : "")
+  const fit = () => Object.assign(box.style, { width: model.frame_width ? `${model.frame_width}px` : "", marginRight: `${model.border}px` })
   model.on(["batch", "tip", "axis"], () => {
     if (wanted === model.batch && !dragging && sent === null) wanted = null
     draw()
   })
   model.on(["marks", "axis"], drawMarks)
-  model.on("frame_width", fit)
+  model.on(["frame_width", "border"], fit)
   for (const first of [fit, draw, drawMarks]) first()
   return box
 }

@@ -174,8 +174,9 @@ def _numbers(slots: Sequence[Slot], scaled: Sequence[Scaled], colours: theme.Col
     has_room = sum(slot.atlas.rows for slot in slots if slot.is_rows) <= MOST_NUMBERS
     for slot, (values, limit) in zip(slots, scaled, strict=True):
         bar, (low, high) = _bar(slot), extent(values)
+        is_tight = len(short(low, 2) + short(high, 2)) * 10 * LETTER_WIDTH > bar.width - 4
         for x, end, align in ((bar.left - 1, low, "left"), (bar.right + 1, high, "right")):
-            labels.append(Label(x, bar.bottom + 9, short(end, 2), colours.muted, 10, align))
+            labels.append(Label(x, bar.bottom + 9, short(end, 2), colours.muted, 8 if is_tight else 10, align))
         if slot.is_rows and has_room:
             size = min(slot.picture.height / slot.atlas.rows - 2, 12)
             for value, y in zip(values.reshape(-1).tolist(), _row_middles(slot), strict=True):

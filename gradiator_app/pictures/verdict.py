@@ -116,8 +116,8 @@ class _Bars(Drawing):
 
     def _mark(self, track: Box, share: float, text: str, colour: str) -> None:
         """Words beside the bar or, once it is long, inside it, so that colour is not the only sign."""
-        room = max(share, 1 - share) * track.width - 4
-        text = text if len(text) * 9 * LETTER_WIDTH <= room else "true" if "true" in text else "pred."
+        room = max(share, 1 - share) * track.width - 6
+        text = text if len(text) * 11 * LETTER_WIDTH <= room else "true" if "true" in text else "pred."
         if share > 0.5:
             self.labels.append(Label(track.left + 5, track.middle, text, self.colours.surface, 10, "left", "bold"))
         else:

@@ -12,12 +12,14 @@ from typing import Any
 from gradiator import Run, Trainer
 from gradiator.training.files import autosave
 from gradiator.training.files.archive import FileError
+from gradiator_app.process import tidier
 from gradiator_app.runs import stored
 from gradiator_app.runs.desk import Desk, folder_of
 from gradiator_app.runs.listed import ListedRun
 from gradiator_app.sharing import limits
 from gradiator_app.sharing.people import OWNER, Person
 
+OFF_THE_DEVICE_SECONDS = 5  # longer than a reload takes
 PAUSE_AFTER_SECONDS = 60
 RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, for all but the few that were last in use
 MOST_LINGERING = 4
@@ -107,8 +109,9 @@ class Registry:
                 desk.rest(UNWATCHED)
             elif is_running and desk in overgrown:
                 desk.rest(overgrown[desk])
-            elif not is_running and unwatched > PAUSE_AFTER_SECONDS and not desk.is_from_python:
-                if unwatched <= RELEASE_AFTER_SECONDS and (desk in lingering or desk.is_sweeping):
+            elif not is_running and unwatched > OFF_THE_DEVICE_SECONDS and not desk.is_from_python:
+                may_linger = desk in lingering or desk.is_sweeping
+                if unwatched <= (RELEASE_AFTER_SECONDS if may_linger else PAUSE_AFTER_SECONDS):
                     desk.trainer.ask(Run.release)
                 else:
                     self._release(desk)
@@ -135,6 +138,7 @@ class Registry:
         while True:
             time.sleep(ROUND_SECONDS)
             try:
+                tidier.tidy_if_due()
                 self.look_after(time.monotonic())
             except Exception:  # the thread must live on for the other desks
                 log.exception("Could not look after the unwatched runs")
@@ -167,6 +171,7 @@ class Registry:
             if desk.last_watched == last_watched and not desk.save_error:
                 self._desks.pop(desk.folder, None)
                 self._written.pop(desk.folder, None)
+                tidier.has_work = True
 
 
 registry = Registry()

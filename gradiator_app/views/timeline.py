@@ -22,6 +22,7 @@ class Timeline(Control):
     tip = param.Integer()
     axis = param.List([0, 1], doc="The batches at the left and right edges.")
     frame_width = param.Integer(doc="Of the chart above, in pixels; 0 if there is none.")
+    border = param.Integer(16, doc="To the right of that chart's frame, in pixels.")
     marks = param.List()
     inert = param.Boolean(doc="Whether it only shows where the run is.")
 

@@ -147,6 +147,11 @@ def test_devices(monkeypatch, kinds, verdict):
     assert ("mesa-vulkan-drivers" in output) == (kinds != ["discrete GPU"])
 
 
+def test_data_in_the_place_of_an_experiment_is_pointed_to_its_option():
+    refused = gradiator("train", "marks.csv")
+    assert refused.exit_code == 2 and "--data FILE" in refused.stderr
+
+
 def test_no_command_serves_the_dashboard(monkeypatch):
     calls = []
 

@@ -69,7 +69,8 @@ class TimeTravel(Looking):
         self.timeline.keep(self.snapshot())
         fork = self._relative(self.timeline.branch(self.batch), self._player.position, self._copy_of_model())
         fork.edit(**changes)
-        fork.name = f"{self.name}: {fork.edits[-1].description}" if changes else f"{self.name}, copy"
+        # The change comes first, since a legend has room for only the start of a name.
+        fork.name = f"{fork.edits[-1].description} · {self.name}" if changes else f"{self.name}, copy"
         return fork
 
     def last_snapshot(self) -> Self:

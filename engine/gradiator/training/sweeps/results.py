@@ -86,8 +86,9 @@ class Row:
 
     @property
     def spread(self) -> dict[str, float]:
-        """The sample standard deviation, which takes two members."""
-        return {name: float(np.std(scores, ddof=1)) for name, scores in self.scores.items() if len(scores) > 1}
+        """The sample standard deviation, which takes two members. Float32's rounding counts as none."""
+        spreads = {name: float(np.std(scores, ddof=1)) for name, scores in self.scores.items() if len(scores) > 1}
+        return {name: 0.0 if spread < 1e-6 * abs(self.mean[name]) else spread for name, spread in spreads.items()}
 
     def curve(self, term: str = "loss") -> Curve:
         """For a term of the history, or one such as "validation loss". Diverged members count as far as they came."""

@@ -17,3 +17,10 @@ for (const name of ["after_resize", "after_layout"]) {
   }
 }
 for (const view of Bokeh.index.all_views()) if (view instanceof PlotView) refit(view)
+
+// It also throws if a line under the pointer is painted just after losing points, while its glyph still has them.
+const { CDSView } = Bokeh.require("models/sources/cds_view")
+const convert = CDSView.prototype.convert_indices_from_subset
+CDSView.prototype.convert_indices_from_subset = function (indices) {
+  return convert.call(this, indices.filter((index) => index < this.indices_map.size_subset))
+}
