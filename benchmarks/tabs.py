@@ -17,7 +17,7 @@ from benchmarks.server import started
 from benchmarks.visitors import Visitor
 
 AT_ONCE, WARM_UP, FROZEN_SECONDS = 4, 8, 20
-SETTLING_SECONDS = 80  # a desk is kept for a minute after its last tab
+SETTLING_SECONDS = 20
 
 
 def serve() -> None:

@@ -82,8 +82,8 @@ class Pacer:
 
     async def _give_turns(self) -> bool:
         watched, now = [tab for tab in list(self._tabs) if tab.is_connected()], time.perf_counter()
-        for tab in watched:
-            tab.frames.workbench.mark_watched()
+        for frames in self.open_tabs():  # also those that are still loading
+            frames.workbench.mark_watched()
         heard = [tab for tab in watched if tab.frames.has_the_floor(now)] or watched
         waiting = [tab for tab in heard if not tab.has_turn and tab.frames.wants_turn(now)]
         if not waiting:

@@ -14,7 +14,7 @@ from tornado.websocket import WebSocketClosedError
 # What Bokeh and Panel warn of when a tab is closed or reloaded while a frame is on its way.
 TAB_HAS_GONE = ("Failed sending message as connection was closed", "scheduled to discard but came back to life")
 LOGGERS = ("asyncio", "bokeh.server.views.ws", "bokeh.server.contexts", "panel.io.document")
-TIDYING_SHARE = 0.05  # of the time, since a collection stops every thread
+TIDYING_SHARE = 0.15  # of the time while tabs are closing, since a collection stops every thread
 
 
 @functools.cache
@@ -50,13 +50,13 @@ class Tidier:
         self._due = 0.0
 
     def tidy_if_due(self) -> None:
-        if self.has_work and (began := time.monotonic()) >= self._due:
-            self.has_work = False
+        if self.has_work and time.monotonic() >= self._due:
+            self.has_work, began = False, time.thread_time()
             gc.collect()
             # Only glibc has this, and needs it: it keeps freed memory that lies below any in use.
             if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
                 trim(0)
-            self._due = began + (time.monotonic() - began) / TIDYING_SHARE
+            self._due = time.monotonic() + (time.thread_time() - began) / TIDYING_SHARE
 
 
 tidier = Tidier()

@@ -85,7 +85,7 @@ def listen(
         port=port,
         auth_provider=Gate(links),
         title="Gradiator",
-        check_unused_sessions_milliseconds=2000,
+        check_unused_sessions_milliseconds=500,
         **options,
     )
     server.start()

@@ -19,9 +19,9 @@ from gradiator_app.runs.listed import ListedRun
 from gradiator_app.sharing import limits
 from gradiator_app.sharing.people import OWNER, Person
 
-OFF_THE_DEVICE_SECONDS = 5  # longer than a reload takes
+LEFT_AFTER_SECONDS = 5  # longer than a reload takes
 PAUSE_AFTER_SECONDS = 60
-RELEASE_AFTER_SECONDS = 15 * 60  # or after PAUSE_AFTER_SECONDS, for all but the few that were last in use
+RELEASE_AFTER_SECONDS = 15 * 60  # or at once, for all but the few that were left last
 MOST_LINGERING = 4
 ROUND_SECONDS = 1.0
 EXIT_SECONDS = 1.5
@@ -98,20 +98,17 @@ class Registry:
     def look_after(self, now: float) -> None:
         desks = list(self._desks.values())
         overgrown = limits.overgrown(desks)
-        for desk in desks:
-            self._write(desk)
-        used = [desk for desk in desks if self._written.get(desk.folder)]
-        left = [desk for desk in used if now - desk.last_watched > PAUSE_AFTER_SECONDS]
+        left = [desk for desk in desks if now - desk.last_watched > LEFT_AFTER_SECONDS]
         lingering = sorted(left, key=lambda desk: desk.last_watched)[-MOST_LINGERING:]
         for desk in desks:
             unwatched, is_running = now - desk.last_watched, desk.trainer.state == "running"
+            self._write(desk)
             if is_running and unwatched > PAUSE_AFTER_SECONDS and not desk.keeps_training:
                 desk.rest(UNWATCHED)
             elif is_running and desk in overgrown:
                 desk.rest(overgrown[desk])
-            elif not is_running and unwatched > OFF_THE_DEVICE_SECONDS and not desk.is_from_python:
-                may_linger = desk in lingering or desk.is_sweeping
-                if unwatched <= (RELEASE_AFTER_SECONDS if may_linger else PAUSE_AFTER_SECONDS):
+            elif not is_running and desk in left and not desk.is_from_python:
+                if unwatched <= RELEASE_AFTER_SECONDS and (desk in lingering or desk.is_sweeping):
                     desk.trainer.ask(Run.release)
                 else:
                     self._release(desk)
