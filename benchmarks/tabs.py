@@ -1,6 +1,6 @@
 """What is left of tabs that were opened, trained in and closed; and what a frozen tab is sent.
 
-python -m benchmarks.tabs [--tabs 200] [--share]
+python -m benchmarks.tabs [--tabs 200] [--at-once 1] [--share]
 """
 
 import argparse
@@ -16,7 +16,7 @@ import psutil
 from benchmarks.server import started
 from benchmarks.visitors import Visitor
 
-AT_ONCE, WARM_UP, FROZEN_SECONDS = 4, 8, 20
+WARM_UP, FROZEN_SECONDS = 8, 20
 SETTLING_SECONDS = 20
 
 
@@ -44,7 +44,7 @@ def report(name: str, held: dict[str, float]) -> None:
     print(f"{name:28}", "  ".join(f"{what} {amount:7,.0f}" for what, amount in held.items()), flush=True)
 
 
-async def visit(url: str, count: int) -> None:
+async def visit(url: str, count: int, at_once: int) -> None:
     async def one_after_another(count: int) -> None:
         for _ in range(count):
             visitor = await Visitor().open(url)
@@ -52,7 +52,7 @@ async def visit(url: str, count: int) -> None:
             await visitor.until(lambda visitor=visitor: visitor.says("After batch 1"))
             visitor.close()
 
-    await asyncio.gather(*(one_after_another(count // AT_ONCE) for _ in range(AT_ONCE)))
+    await asyncio.gather(*(one_after_another(count // at_once) for _ in range(at_once)))
 
 
 async def freeze(url: str) -> None:
@@ -73,6 +73,7 @@ async def freeze(url: str) -> None:
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tabs", type=int, default=200)
+    parser.add_argument("--at-once", type=int, default=1)
     parser.add_argument("--share", action="store_true", help="each tab is another student's, with a run of their own")
     options = parser.parse_args()
     sharing = ("--share", "--address", "127.0.0.1") * options.share
@@ -80,7 +81,7 @@ async def main() -> None:
         if options.share:
             url = re.search(r"http://\S+", server.stdout.readline())[0] + "&run=own"
         for name, count in (("The start", WARM_UP), ("The end", options.tabs)):
-            await visit(url, count)
+            await visit(url, count, options.at_once)
             report(f"{count} tabs have just closed", held_by(server))
             await asyncio.sleep(SETTLING_SECONDS)
             report(name, held_by(server))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gradiator.data.plain import shown
 from gradiator.graph import Array, Shape, ShapeError
 from gradiator.nn import Dropout
 from gradiator.nn.functional import checked_probability
@@ -91,7 +92,7 @@ class Editor:
         options = self.settings.groups[0].options
         if name not in options:
             known = ", ".join(dict.fromkeys([*self.CHANGES, *options]))
-            raise TypeError(f"There is no setting called {name!r} to edit. There are: {known}.")
+            raise TypeError(f"There is no setting called {shown(name)} to edit. There are: {known}.")
         value = tuple(value) if isinstance(value, list) else value
         groups = tuple(Group(names, {**each, name: value}) for names, each in self.settings.groups)
         self._set(f"{name.replace('_', ' ')} {options[name]} → {value}", groups=groups)
@@ -103,7 +104,9 @@ class Editor:
         else:
             kind = {name.lower(): kind for name, kind in OPTIMIZERS.items()}.get(str(choice).lower())
             if kind is None:
-                raise ValueError(f"There is no optimizer called {choice!r}. Choose one of: {', '.join(OPTIMIZERS)}.")
+                raise ValueError(
+                    f"There is no optimizer called {shown(choice)}. Choose one of: {', '.join(OPTIMIZERS)}."
+                )
             new, kept = kind(self._recipe.weights.values()), ("lr", "weight_decay", "decay_vectors")
             groups = tuple(
                 Group(names, new.defaults | {name: options[name] for name in kept if name in options})
@@ -179,7 +182,7 @@ class Editor:
         for key, given in units.items():
             layer, chosen = str(key), [operator.index(each) for each in np.atleast_1d(given).tolist()]
             if not (count := unit_count(self._layers.get(layer, ()))):
-                raise ValueError(f"There is no layer {layer!r} with units. There are: {', '.join(self._layers)}.")
+                raise ValueError(f"There is no layer {shown(layer)} with units. There are: {', '.join(self._layers)}.")
             if not all(0 <= unit < count for unit in chosen):
                 raise ValueError(f"Layer {layer} has units 0 to {count - 1}, so {given} cannot be silenced.")
             flags = tuple(unit in chosen for unit in range(count))
@@ -209,7 +212,7 @@ class Editor:
         """A shared weight is kept under the first of its names."""
         weight = {**dict(self._recipe.model.named_state()), **self._recipe.weights}.get(name)
         if weight is None:
-            raise ValueError(f"There is no weight called {name!r}. There are: {', '.join(self._recipe.weights)}.")
+            raise ValueError(f"There is no weight called {shown(name)}. There are: {', '.join(self._recipe.weights)}.")
         return MODEL + next(own for own, each in self._recipe.weights.items() if each is weight)
 
     def _weight(self, name: str) -> Array:
