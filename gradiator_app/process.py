@@ -4,7 +4,7 @@ import ctypes
 import functools
 import gc
 import logging
-import sys
+import platform
 import time
 import warnings
 
@@ -15,6 +15,17 @@ from tornado.websocket import WebSocketClosedError
 TAB_HAS_GONE = ("Failed sending message as connection was closed", "scheduled to discard but came back to life")
 LOGGERS = ("asyncio", "bokeh.server.views.ws", "bokeh.server.contexts", "panel.io.document")
 TIDYING_SHARE = 0.15  # of the time while tabs are closing, since a collection stops every thread
+
+
+# Only glibc's allocator needs telling to give memory back.
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+M_ARENA_MAX = -8
+
+
+def use_one_heap() -> None:
+    """Call it before threads start. Each would get a heap of its own, whose free end `malloc_trim` cannot give back."""
+    if GLIBC:
+        GLIBC.mallopt(M_ARENA_MAX, 1)
 
 
 @functools.cache
@@ -53,9 +64,8 @@ class Tidier:
         if self.has_work and time.monotonic() >= self._due:
             self.has_work, began = False, time.thread_time()
             gc.collect()
-            # Only glibc has this, and needs it: it keeps freed memory that lies below any in use.
-            if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-                trim(0)
+            if GLIBC:
+                GLIBC.malloc_trim(0)
             self._due = time.monotonic() + (time.thread_time() - began) / TIDYING_SHARE
 
 

@@ -28,6 +28,7 @@ def serve(
     port: int | None = None, open_browser: bool = True, lesson: Lesson | None = None, sharing: Sharing | None = None
 ) -> None:
     """Serve until Ctrl-C. With no port it takes 5006, or any free one if that is in use; 0 also means any."""
+    process.use_one_heap()
     if sharing:
         port = _free_port(USUAL_PORT if port is None and sharing.url else port, sharing.address)
         links = ClassLinks.kept(sharing.urls(port)[0], renew=sharing.new_links)

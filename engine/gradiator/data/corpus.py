@@ -53,7 +53,7 @@ class Corpus:
 def _fault(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"this is not JSON ({error.msg}, at column {error.colno}). Each line must be one whole object."
-    return str(error)
+    return "its brackets are nested too deeply." if isinstance(error, RecursionError) else str(error)
 
 
 def _pair_in(record: Any, keys: tuple[str, str] | None) -> Pair | None:

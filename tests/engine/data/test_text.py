@@ -95,7 +95,7 @@ def test_keys_can_be_named_and_long_pairs_keep_their_completion(tmp_path):
     [
         ('{"prompt": "a", ', "not JSON"),
         ("[1]", "one JSON object"),
-        ("[" * 5000, "recursion"),
+        pytest.param("[" * 2_000_000, "nested too deeply", id="endless nesting"),
         ({"prompt": "a", "type": "x"}, "needs the keys 'prompt' and 'completion'"),
         ({"prompt": "a", "completion": None}, "'completion' is null"),
         ({"type": "tool:execute"}, "payload"),
