@@ -21,7 +21,7 @@ FLOOR_SECONDS = 0.1
 CROWDED_SECONDS = 0.2  # between frames; the teacher's are never further apart
 CURVES_SECONDS = 1.0
 TEACHERS_FRAMES = 3  # for each of a student's, on a crowded server
-OWN_RUN_LOAD = 4  # in frames: a run of their own must also be trained and looked into
+OWN_RUN_LOAD = 5  # in frames: a run of their own must also be trained and looked into
 MOST_UNPAINTED = 2  # Bokeh queues without limit, so a slow browser would fall ever further behind
 
 
@@ -64,6 +64,8 @@ class FrameLoop:
         self._cost = 0.0
         self._asked: Sequence[Slot] = ()
         self._costs = deque([0.0], maxlen=6)  # of the latest frames, of which the dearest says little
+        # How long before a frame its question is asked. A class's answers lie ready in the relay.
+        self._lead = FRAME_SECONDS if workbench.can_command else 0.0
         self._is_teachers = workbench.person.role == "teacher"
         self._weight = TEACHERS_FRAMES if self._is_teachers else 1
         workbench.param.watch(lambda news: self.pulse.go_to(news.new), "leaving_for")
@@ -81,7 +83,7 @@ class FrameLoop:
     def wants_turn(self, now: float) -> bool:
         if self._state_has_changed() and self._has_room(extra=True):
             return True
-        if not self._has_room() or now < (asking_from := self._next_frame(now) - FRAME_SECONDS):
+        if not self._has_room() or now < (asking_from := self._next_frame(now) - self._lead):
             return False
         is_waiting = self._is_hurried(now) and not self._is_playing
         gap = LOOK_SECONDS if is_waiting else max(LOOK_SECONDS, self._pace.looks)
@@ -113,18 +115,23 @@ class FrameLoop:
                     self.pulse.frame += 1
         elif may_draw and self.would_draw(now):
             began = time.thread_time()
+            if not self._lead:
+                self._ask(now)
             with pn.io.hold():
                 self._draw(now)
             self._costs.append(time.thread_time() - began)  # the clock on the wall would also count the training
             self._cost = statistics.mean(sorted(self._costs)[:-1])
             self._last_frame = now
         # Not sooner, or a slow pace would show pictures that are a whole frame old.
-        if self._has_room() and now >= self._next_frame(now) - FRAME_SECONDS:
-            self._last_look = now
-            self.before_asking()
-            self._asked = self.visible()
-            for slot in self._asked:
-                slot.ask()
+        if self._has_room() and now >= self._next_frame(now) - self._lead:
+            self._ask(now)
+
+    def _ask(self, now: float) -> None:
+        self._last_look = now
+        self.before_asking()
+        self._asked = self.visible()
+        for slot in self._asked:
+            slot.ask()
 
     def _draw(self, now: float) -> None:
         is_crowded = self._gap(now) > CROWDED_SECONDS

@@ -17,7 +17,7 @@ from gradiator_app.process import tidier
 IDLE_SECONDS = 0.01  # how soon a tab can notice a pause
 FRAMES_AT_ONCE = 3  # between two surveys of all tabs, which is also how many frames a pause can wait behind
 PATIENCE_SECONDS = 0.05  # for a turn to begin, since a stalled connection can hold its document's lock
-FRAMES_SHARE = 0.65  # of the time, however many tabs there are; the rest is for training and clicks
+FRAMES_SHARE = 0.8  # of the time, however many tabs there are; the rest is for training and clicks
 LOOK_SECONDS = 0.003  # for each tab, between two looks at an idle one
 
 log = logging.getLogger(__name__)

@@ -10,6 +10,7 @@ from gradiator.training.trainer import Status
 from gradiator_app.runs.looks import Answered, Moment, Query, look
 
 FRESH_SECONDS = 0.2  # while the run plays, news this old is as good as any
+STALE_SECONDS = 0.6  # and older than this, it is worth waiting for the next
 MOST_KEPT = 8
 
 
@@ -35,14 +36,16 @@ class Relay:
         return last
 
     def look(self, onlooker: Onlooker, query: Query) -> Answered:
+        """While the run plays, the newest answer that is ready, so that no tab needs a second turn to wait for one."""
         now, moment = time.perf_counter(), Moment.of(onlooker.run)
-        for each in self._asked:
-            if each.query == query and each.run is moment.run:
-                is_fresh = onlooker.state == "running" and now < each.time + FRESH_SECONDS
-                if is_fresh or not each.answer.done() or _tells_of(each.answer, moment):
-                    return each.answer
-        self._asked.appendleft(Asked(query, moment.run, now, look(onlooker, query)))
-        return self._asked[0].answer
+        is_playing = onlooker.state == "running"
+        same = [each for each in self._asked if each.query == query and each.run is moment.run]  # newest first
+        newest = same[0] if same else None
+        is_fresh = newest and is_playing and now < newest.time + FRESH_SECONDS
+        if not (newest and (is_fresh or not newest.answer.done() or _tells_of(newest.answer, moment))):
+            self._asked.appendleft(newest := Asked(query, moment.run, now, look(onlooker, query)))
+        ready = (each for each in same if is_playing and each.answer.done() and now < each.time + STALE_SECONDS)
+        return next(ready, newest).answer
 
 
 def _tells_of(answer: Answered, moment: Moment) -> bool:
