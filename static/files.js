@@ -37,7 +37,7 @@ export function render({ model }) {
     ] : []
     showDialog(bar, classLink ? "Share with the class" : "Share this experiment", [
       ...joining,
-      explanation(link ? "The link starts a new run with these settings and this seed. It gives no access to your runs." : obstacle),
+      explanation(link ? `The link starts a new run with these settings and this seed. ${classLink ? "It holds the class code too." : "It gives no access to your runs."}` : obstacle),
       link && edited && explanation("It leaves out the edits made during this run. To pass those on, save a file."),
       link && copyable("Link", `${classLink ? `${classLink}&` : `${address}?`}experiment=${link}`),
     ])
