@@ -115,7 +115,7 @@ class FrameLoop:
                     self.pulse.frame += 1
         elif may_draw and self.would_draw(now):
             began = time.thread_time()
-            if not self._lead:
+            if not self.workbench.can_command:
                 self._ask(now)
             with pn.io.hold():
                 self._draw(now)

@@ -35,9 +35,10 @@ export function render({ model }) {
       copyable("Class link", classLink),
       element("h3", {}, "Or this experiment alone"),
     ] : []
+    const reach = classLink ? "It holds the class code too." : "It gives no access to your runs."
     showDialog(bar, classLink ? "Share with the class" : "Share this experiment", [
       ...joining,
-      explanation(link ? `The link starts a new run with these settings and this seed. ${classLink ? "It holds the class code too." : "It gives no access to your runs."}` : obstacle),
+      explanation(link ? `The link starts a new run with these settings and this seed. ${reach}` : obstacle),
       link && edited && explanation("It leaves out the edits made during this run. To pass those on, save a file."),
       link && copyable("Link", `${classLink ? `${classLink}&` : `${address}?`}experiment=${link}`),
     ])

@@ -81,12 +81,11 @@ class Boundary(pn.viewable.Viewer):
             self._draw_regions(*regions)
 
     def _draw_regions(self, image: Array, answer: Array, certainty: Array) -> None:
-        pictures: dict[str, Any] = {"image": [image], "answer": [answer], "certainty": [certainty]}
-        if self._regions.data["x"]:
-            self._regions.data.update(pictures)
-            return
         across, up = self.plot.x_range, self.plot.y_range
-        self._regions.data = pictures | {
+        self._regions.data = {
+            "image": [image],
+            "answer": [answer],
+            "certainty": [certainty],
             "x": [across.start],
             "width": [across.end - across.start],
             "y": [up.start],

@@ -37,16 +37,16 @@ class Relay:
 
     def look(self, onlooker: Onlooker, query: Query) -> Answered:
         """While the run plays, the newest answer that is ready, so that no tab needs a second turn to wait for one."""
-        now, moment = time.perf_counter(), Moment.of(onlooker.run)
-        is_playing = onlooker.state == "running"
-        same = [each for each in self._asked if each.query == query and each.run is moment.run]  # newest first
-        newest = same[0] if same else None
-        is_fresh = newest and is_playing and now < newest.time + FRESH_SECONDS
-        if not (newest and (is_fresh or not newest.answer.done() or _tells_of(newest.answer, moment))):
-            self._asked.appendleft(newest := Asked(query, moment.run, now, look(onlooker, query)))
-        ready = (each for each in same if is_playing and each.answer.done() and now < each.time + STALE_SECONDS)
-        return next(ready, newest).answer
+        now, run, is_playing = time.perf_counter(), onlooker.run, onlooker.state == "running"
+        same = [each for each in self._asked if each.query == query and each.run is run]  # newest first
+        is_fresh = same and is_playing and now < same[0].time + FRESH_SECONDS
+        if not (is_fresh or (same and _may_tell_of(same[0].answer, Moment.of(run)))):
+            same.insert(0, Asked(query, run, now, look(onlooker, query)))
+            self._asked.appendleft(same[0])
+        ready = [each for each in same if is_playing and each.answer.done() and now < each.time + STALE_SECONDS]
+        return (ready or same)[0].answer
 
 
-def _tells_of(answer: Answered, moment: Moment) -> bool:
-    return answer.exception() is None and answer.result()[0] == moment
+def _may_tell_of(answer: Answered, moment: Moment) -> bool:
+    """One that is still to come may."""
+    return not answer.done() or (answer.exception() is None and answer.result()[0] == moment)
